@@ -1,0 +1,1 @@
+"""The kenpin command, and the one place where services are wired together."""

@@ -1,0 +1,1 @@
+"""The /v1 API and the operator's pages."""

@@ -1,0 +1,1 @@
+"""The worker that turns a queued image into a stored result."""

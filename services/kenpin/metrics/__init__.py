@@ -1,0 +1,1 @@
+"""The worker that measures: evaluation, agreement and live quality."""

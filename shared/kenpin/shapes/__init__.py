@@ -1,0 +1,1 @@
+"""Detections, annotations and their geometry."""

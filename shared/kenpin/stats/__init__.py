@@ -1,0 +1,1 @@
+"""Pure functions: matching, scores, agreement, routing rules and estimates."""

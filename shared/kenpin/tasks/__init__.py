@@ -1,0 +1,1 @@
+"""Queue names and the two ways to run their handlers."""

@@ -1,0 +1,1 @@
+"""Decoding, model families, engines and drawing."""

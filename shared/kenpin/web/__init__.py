@@ -1,0 +1,1 @@
+"""Sign-in, errors and the page frame that gateway and review share."""
