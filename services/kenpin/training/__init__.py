@@ -1,0 +1,1 @@
+"""Export of PyTorch weights. The only package that imports torch and ultralytics."""
