@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kenpin.vision.catalogue import CATALOGUE, resolve
+
+
+def _fraction(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:  # also refuses NaN, which a range lets through
+        raise typer.BadParameter(f"expected a number from 0 to 1, such as 0.25, got {value:g}")
+    return value
+
+
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        help=f"A model file, or one of {', '.join(CATALOGUE)}.",
+        show_default="the model that the first run chose",
+    ),
+]
+Confidence = Annotated[
+    float | None,
+    typer.Option(
+        "--conf",
+        metavar="C",
+        callback=_fraction,
+        help="The lowest confidence that counts, from 0 to 1.",
+        show_default="the model's own",
+    ),
+]
+Labels = Annotated[
+    str | None,
+    typer.Option(
+        "--labels",
+        metavar="NAMES",
+        help="The model's labels in class order: names between commas, or a text file with one name a line.",
+    ),
+]
+
+
+def model_path(model: str | None) -> Path:
+    """The ONNX file for a --model value, downloaded or exported first if need be."""
+    path = resolve(model)
+    if path.suffix.lower() != ".pt":
+        return path
+    from kenpin.training.export import export_onnx
+
+    return export_onnx(path)
