@@ -1,0 +1,117 @@
+"""kenpin detect: objects in files and folders, with no server."""
+
+import os
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kenpin.cli import detect_output
+from kenpin.cli.detect_drawings import Drawings, is_drawing
+from kenpin.cli.detect_photos import Search, as_text, find_photos
+from kenpin.cli.detect_progress import Progress, plural
+from kenpin.cli.options import Confidence, Labels, Model, label_names, model_path
+from kenpin.errors import KenpinError
+from kenpin.vision.pool import Detected, Failed, Outcome, detect_files
+
+app = typer.Typer(add_completion=False)
+
+
+class Format(StrEnum):
+    table = "table"
+    jsonl = "jsonl"
+    csv = "csv"
+    coco = "coco"
+
+
+@app.command()
+def detect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos, or folders to search.")
+    ],
+    model: Model = None,
+    conf: Confidence = None,
+    output: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.table,
+    draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each photo here with its boxes drawn.")] = None,
+    labels: Labels = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many cores to use.", show_default="all")
+    ] = None,
+) -> None:
+    """Find objects in files and folders, with no server.
+
+    A file that cannot be read is reported, the others are done, and the exit status is 1.
+    """
+    names = label_names(labels)
+    search = find_photos(paths, is_drawing)
+    if not any(map(os.path.lexists, search.photos)):
+        raise KenpinError(_nothing_found(paths, search))
+    onnx_file = model_path(model)
+    drawings = Drawings(draw, search.photos) if draw else None
+
+    with (
+        detect_files(search.photos, onnx_file, conf, labels=names, draw=bool(draw), workers=workers) as run,
+        Progress(len(search.photos)) as progress,
+    ):
+        for folder in search.unreadable:
+            progress.error(folder.path, folder.reason)
+        report = detect_output.Report(search.photos, run.build, run.build.confidence if conf is None else conf)
+        for piece in getattr(detect_output, output)(report, _attended(run, drawings, progress)):
+            with progress.hidden():
+                _print(piece)
+
+    progress.finish(f"with {run.build.name} at confidence {report.confidence:g}")
+    for note in _passed_over(search):
+        progress.note(note)
+    if progress.errors:
+        raise typer.Exit(1)
+
+
+def _attended(outcomes: Iterable[Outcome], drawings: Drawings | None, progress: Progress) -> Iterator[Outcome]:
+    """The same outcomes, with what every format needs done for each."""
+    for outcome in outcomes:
+        match outcome:
+            case Failed(path, reason):
+                progress.error(path, reason)
+            case Detected(path):
+                if outcome.cap_score is not None:
+                    progress.note(f"Warning: {as_text(path)}: {detect_output.CAP_NOTE}")
+                if drawings and outcome.drawing:
+                    try:
+                        drawings.save(path, outcome.drawing)
+                    except OSError as error:
+                        progress.error(path, f"Its drawing could not be saved: {error}")
+        progress.advance(succeeded=isinstance(outcome, Detected))
+        yield outcome
+
+
+def _print(piece: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again on its way out
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(128 + signal.SIGPIPE) from None
+        raise KenpinError(f"Cannot write the results: {error.strerror}.") from error
+
+
+def _nothing_found(paths: list[Path], search: Search) -> str:
+    causes = [f"{as_text(path)} does not exist." for path in search.photos]
+    causes += [f"{as_text(folder.path)}: {folder.reason}" for folder in search.unreadable]
+    causes += _passed_over(search)
+    return " ".join([f"No photos were found in {', '.join(map(as_text, paths))}.", *causes])
+
+
+def _passed_over(search: Search) -> Iterator[str]:
+    if search.other_files:
+        kinds = Counter(as_text(Path(file.suffix.lower() or "no extension")) for file in search.other_files)
+        listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common(6)) + ", …" * (len(kinds) > 6)
+        yield f"Passed over {plural(len(search.other_files), 'other file')}: {listed}."
+    if search.drawings:
+        yield f"Passed over {plural(search.drawings, 'earlier drawing')}."
