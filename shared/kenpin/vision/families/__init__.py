@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from kenpin.vision.families.base import Family
+from kenpin.vision.families.detr import Detr
 from kenpin.vision.families.ultralytics import Ultralytics
 from kenpin.vision.families.yolox import Yolox
 from kenpin.vision.signature import ModelError, Signature
 
-FAMILIES: tuple[type[Family], ...] = (Ultralytics, Yolox)
+FAMILIES: tuple[type[Family], ...] = (Detr, Yolox, Ultralytics)
 
 
 def recognise(signature: Signature, labels: Sequence[str] | None = None) -> Family:
