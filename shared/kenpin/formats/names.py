@@ -8,6 +8,8 @@ PHOTO_SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif"),
     *(".tif", ".tiff", ".heic", ".heif", ".avif", ".mpo"),
 )
+_DEEPEST_ENDING = 8
+_MOST_TIES = 16
 
 
 def is_photo(name: str) -> bool:
@@ -28,34 +30,34 @@ class NameIndex:
     """Paths, looked up by their ends. Case and a missing extension do not matter."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._by_stem: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
-        self._by_path: dict[str, str] = {}
-        for name in dict.fromkeys(names):
-            parts = _folded(name)
-            self._by_stem[without_suffix(parts[-1])].append((name, parts))
-            self._by_path[name] = name
+        self._names = dict.fromkeys(names)
+        self._by_ending: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for name in self._names:
+            for ending in _endings(name):
+                self._by_ending[ending].append(name)
 
     def find(self, name: str) -> str | None:
         """The path that shares the longest ending with the name. None if there is none, or a tie."""
-        if name in self._by_path:
+        if name in self._names:
             return name
-        wanted = _folded(name)
-        candidates = self._by_stem.get(without_suffix(wanted[-1]), [])
-        ranked = sorted(((_likeness(wanted, parts), path) for path, parts in candidates), reverse=True)
-        if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
-            return None
-        return ranked[0][1]
+        found = next(filter(None, map(self._by_ending.get, _endings(name))), [])
+        if 1 < len(found) <= _MOST_TIES:
+            wanted = set(_folded(name))
+            shared = [len(wanted.intersection(_folded(path))) for path in found]
+            found = [path for path, count in zip(found, shared, strict=True) if count == max(shared)]
+        return found[0] if len(found) == 1 else None
 
     def knows(self, name: str) -> bool:
         """Whether any path could be meant."""
-        return without_suffix(_folded(name)[-1]) in self._by_stem
+        return _endings(name)[-1] in self._by_ending
 
 
 def _folded(name: str) -> list[str]:
     return path_parts(unicodedata.normalize("NFC", name).casefold()) or [""]
 
 
-def _likeness(a: list[str], b: list[str]) -> tuple[int, int, bool]:
-    folders = list(zip(reversed(a[:-1]), reversed(b[:-1]), strict=False))
-    same_ending = next((depth for depth, (x, y) in enumerate(folders) if x != y), len(folders))
-    return same_ending, len(set(a[:-1]) & set(b[:-1])), a[-1] == b[-1]
+def _endings(name: str) -> list[tuple[str, ...]]:
+    """Longest first, down to the file's stem."""
+    *folders, file = _folded(name)[-_DEEPEST_ENDING:]
+    parts = (*folders, without_suffix(file))
+    return [parts[start:] for start in range(len(parts))]

@@ -12,7 +12,7 @@ from kenpin.errors import KenpinError
 from kenpin.formats.archives import Archive
 from kenpin.formats.names import NameIndex, is_photo, path_parts
 from kenpin.formats.trees import Folder, Tree, open_tree
-from kenpin.shapes.annotations import Answer
+from kenpin.shapes.annotations import Annotations, Answer
 
 _PHOTO_FOLDERS = ("images", "JPEGImages", "image_2")
 _ANNOTATION_FOLDERS = ("annotations", "labels", "label_2")
@@ -113,3 +113,9 @@ def open_images(
             return unpacked[name]
 
         yield find
+
+
+def count_photos(found: Annotations, path: Path, images: Path | None = None, *, confined: bool = False) -> int:
+    """How many of the images have a photo, without unpacking any."""
+    with open_tree(path) as tree, open_photos(path, tree, images, confined) as photos:
+        return sum(photos.find(image) is not None for image, _ in {(a.image, a.image_id) for a in found.answers})

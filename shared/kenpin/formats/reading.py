@@ -1,22 +1,23 @@
 """From a file, a folder or a zip to annotations."""
 
 import gc
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from kenpin.errors import KenpinError
 from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 from kenpin.formats.photos import open_photos
-from kenpin.formats.recognise import FORMATS, SUFFIXES, recognise
+from kenpin.formats.recognise import FORMATS, choose_files, recognise
 from kenpin.formats.sizes import share_sizes
 from kenpin.formats.trees import Folder, open_tree
-from kenpin.shapes.annotations import Annotations
+from kenpin.shapes.annotations import Annotations, Answer
 
+_KNOWN = ", ".join(FORMATS.values())
 _READERS = {"kenpin": ("native", "read"), "coco_results": ("coco", "read_results"), "csv": ("box_table", "read")}
 
 
@@ -36,39 +37,83 @@ def read(
 
     Call `share_sizes` on the sets before comparing them.
     """
-    with _no_collection(), open_tree(path) as tree, open_photos(path, tree, images, confined) as photos:
-        context = Context(tree or Folder(path.parent), photos, truth, outlines)
-        found = _read_file(path.name, context) if tree is None else _read_tree(path, context)
+    with _no_collection(), open_tree(path) as tree:
+        settings = path.name if tree is None and path.suffix.lower() in (".yaml", ".yml") else None
+        if settings and confined:
+            raise KenpinError(f"{path.name} only describes a data set. Zip it together with the labels and photos.")
+        files = Folder(path.parent) if settings else tree
+        with open_photos(path.parent if settings else path, files, images, confined) as photos:
+            context = Context(files or Folder(path.parent), photos, truth, outlines)
+            if files is None:
+                found = _read_file(path, context, confined)
+            else:
+                found = _read_tree(path, settings, context, confined)
         _refuse_repeats(found, path)
         found = replace(found, notices=context.notices.sentences())
-        return share_sizes(found, truth)[0] if truth is not None else found
+        return found if truth is None else share_sizes(found, truth)[0]
 
 
-def _read_file(name: str, context: Context) -> Annotations:
-    document = Document(context.tree, name)
+def _read_file(path: Path, context: Context, confined: bool) -> Annotations:
+    document = Document(context.tree, path.name)
     kind = recognise(document)
-    if kind == "empty":
+    if kind == "empty" and path.suffix.lower() == ".txt":
+        kind = "yolo"
+    if kind == "empty" and context.truth is not None:
+        context.notices.add("The file has no records, so nothing was detected", path.name)
         kind = "coco_results"
+    if kind == "empty":
+        raise document.error("the file has no records.")
     if kind is None:
-        raise document.error(f"this is not an annotation file. Kenpin reads {', '.join(FORMATS.values())}.")
+        raise document.error(f"this is not an annotation file. Kenpin reads {_KNOWN}.")
+    if kind == "yolo":
+        return _read_yolo([path.name], [], None if confined else path.parent, context, whole=False)
     return _parse(kind, document, context)
 
 
-def _read_tree(path: Path, context: Context) -> Annotations:
-    files: defaultdict[str | None, list[str]] = defaultdict(list)
-    for name in context.tree.names:
-        if name.lower().endswith(SUFFIXES):
-            files[recognise(Document(context.tree, name))].append(name)
-    kind = next((kind for kind in FORMATS if kind in files), None)
+def _read_tree(path: Path, settings: str | None, context: Context, confined: bool) -> Annotations:
+    """`settings` is the data.yaml by which the user named the data set."""
+    kind, files = choose_files(context, only="yolo" if settings else None)
+    if kind is None and settings:
+        raise KenpinError(f"No YOLO labels lie beside or below {path}. Name the folder that holds them.")
     if kind is None:
-        raise KenpinError(f"{path} holds no annotation files. Kenpin reads {', '.join(FORMATS.values())}.")
-    return Annotations.concatenate([_parse(kind, Document(context.tree, name), context) for name in files[kind]])
+        raise KenpinError(f"{path} holds no annotation files. Kenpin reads {_KNOWN}.")
+    if kind == "yolo":
+        above = path if path.is_dir() and not confined else None
+        return _read_yolo(files, [settings] if settings else context.tree.names, above, context, whole=True)
+    parts = [_parse(kind, Document(context.tree, name), context) for name in files]
+    return Annotations.concatenate(parts if kind == "coco_results" else _told_apart(parts, files))
+
+
+def _read_yolo(files: list[str], others: list[str], above: Path | None, context: Context, whole: bool) -> Annotations:
+    from kenpin.formats import yolo, yolo_classes
+
+    return yolo.read_all(files, yolo_classes.ClassFinder(context.tree, others, above), context, whole=whole)
 
 
 def _parse(kind: str, document: Document, context: Context) -> Annotations:
     module, function = _READERS.get(kind, (kind, "read"))
     found: Annotations = getattr(import_module(f"kenpin.formats.{module}"), function)(document, context)
     return found
+
+
+def _told_apart(parts: list[Annotations], files: list[str]) -> list[Annotations]:
+    """Where files in different folders use one image name, each image is named with its folder."""
+    uses = Counter((answer.image, answer.annotator) for part in parts for answer in part.answers)
+    repeated = {image for (image, _), count in uses.items() if count > 1}
+
+    def named(answer: Answer, file: str) -> Answer:
+        return (
+            replace(answer, image=str(PurePosixPath(file).parent / answer.image))
+            if answer.image in repeated
+            else answer
+        )
+
+    if not repeated:
+        return parts
+    return [
+        replace(part, answers=tuple(named(answer, file) for answer in part.answers))
+        for part, file in zip(parts, files, strict=True)
+    ]
 
 
 def _refuse_repeats(found: Annotations, path: Path) -> None:

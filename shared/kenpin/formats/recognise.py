@@ -4,6 +4,7 @@ import re
 
 from msgspec import Raw
 
+from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 
 # The formats, in the order in which they are preferred when a folder holds several.
@@ -19,11 +20,61 @@ FORMATS = {
     "csv": "CSV",
     "coco_results": "COCO results",
 }
-SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", ".txt", ".csv", ".tsv")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", ".txt", ".csv", ".tsv")
 
 _NUMBER = r"[-+]?(?:[\d.,]++(?:e[-+]?\d+)?|nan|inf)"
 _YOLO = re.compile(rf"\d+(?:\.0+)?(?:[ \t]+{_NUMBER}){{3}}", re.IGNORECASE)
 _KITTI = re.compile(rf"[^\s:]+(?:[ \t]+{_NUMBER}){{14,15}}[ \t]*(?:[\r\n]|$)", re.IGNORECASE)
+# Text files that lie among labels without being any.
+_COMPANION = re.compile(
+    r"(readme|licen[cs]e|source).*|(classes|labels|train|val|valid|test|trainval)\.txt", re.IGNORECASE
+)
+_SPLITS = {"train", "val", "valid", "validation", "test"}
+
+
+def choose_files(context: Context, only: str | None = None) -> tuple[str | None, list[str]]:
+    """The format of a folder or zip, and its files of that format. Those that are passed over are reported."""
+    kinds: dict[str, str | None] = {}
+    for name in context.tree.names:
+        if name.lower().endswith(".txt" if only else _SUFFIXES):
+            kind = recognise(Document(context.tree, name))
+            kinds[name] = None if kind == "csv" and _is_text(name) else kind
+    present = set(kinds.values())
+    chosen = next((kind for kind in ([only] if only else FORMATS) if kind in present), None)
+    blank = [name for name, kind in kinds.items() if kind == "empty" and _is_label_text(name)]
+    if chosen is None and blank:
+        chosen = "yolo"
+    files = {name for name, kind in kinds.items() if chosen and kind == chosen}
+    if chosen in ("yolo", "kitti"):
+        # An empty label file is an answer, and a damaged one must be refused, not passed over.
+        folders = {_folder(name) for name in files}
+        files.update(name for name in kinds if _is_label_text(name) and _folder(name) in folders)
+        files.update(
+            name for name in blank if not folders or "labels" in name.split("/") or context.photos.find(name[:-4])
+        )
+    for name, kind in kinds.items():
+        if chosen and name not in files and (kind in FORMATS or not _is_text(name)):
+            context.notices.add(f"Only the {FORMATS[chosen]} files were read, not these", name)
+    splits = sorted({word for name in files for word in re.findall("[a-z]+", _split_hint(name, chosen))} & _SPLITS)
+    if len(splits) > 1:
+        context.notices.add("Several splits were read together; to use one, name its folder or file", ", ".join(splits))
+    return chosen, sorted(files)
+
+
+def _folder(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _split_hint(name: str, kind: str | None) -> str:
+    return (name if kind in ("coco", "cvat") else _folder(name)).lower()
+
+
+def _is_text(name: str) -> bool:
+    return name.lower().endswith(".txt")
+
+
+def _is_label_text(name: str) -> bool:
+    return _is_text(name) and not _COMPANION.fullmatch(name.rpartition("/")[2])
 
 
 def recognise(document: Document) -> str | None:

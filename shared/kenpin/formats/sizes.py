@@ -34,12 +34,13 @@ def share_sizes(*sets: Annotations) -> tuple[Annotations, ...]:
             )
         return answer
 
-    return tuple(_scaled(each, tuple(map(size_of, each.answers))) for each in sets)
+    return tuple(resized(each, tuple(map(size_of, each.answers))) for each in sets)
 
 
-def _scaled(found: Annotations, answers: tuple[Answer, ...]) -> Annotations:
+def resized(found: Annotations, answers: tuple[Answer, ...]) -> Annotations:
+    """With these answers, and in pixels wherever they give a size to one that was fractional."""
     pairs = zip(found.answers, answers, strict=True)
-    factors = [(1, 1) if new is old else (new.width, new.height) for old, new in pairs]
+    factors = [(1, 1) if new.fractional == old.fractional else (new.width, new.height) for old, new in pairs]
     scale = np.array(factors, np.float64).reshape(-1, 2)[found.answer]
     shapes = found.shapes.copy()
     for row, shape in enumerate(shapes):
