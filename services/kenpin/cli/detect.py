@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ import typer
 from kenpin.cli import detect_output
 from kenpin.cli.detect_drawings import Drawings, is_drawing
 from kenpin.cli.detect_photos import Search, as_text, find_photos
-from kenpin.cli.detect_progress import Progress, plural
+from kenpin.cli.detect_progress import Progress, harmless, plural
 from kenpin.cli.options import Confidence, Labels, Model, label_names, model_path
 from kenpin.errors import KenpinError
 from kenpin.vision.pool import Detected, Failed, Outcome, detect_files
@@ -49,19 +50,18 @@ def detect(
     """
     names = label_names(labels)
     search = find_photos(paths, is_drawing)
-    if not any(map(os.path.lexists, search.photos)):
-        raise KenpinError(_nothing_found(paths, search))
+    if not search.photos:
+        raise KenpinError(_nothing_found(search))
     onnx_file = model_path(model)
-    drawings = Drawings(draw, search.photos) if draw else None
+    drawings = Drawings(draw, search) if draw else None
 
     with (
+        Progress(len(search.unreadable) + len(search.photos)) as progress,
         detect_files(search.photos, onnx_file, conf, labels=names, draw=bool(draw), workers=workers) as run,
-        Progress(len(search.photos)) as progress,
     ):
-        for folder in search.unreadable:
-            progress.error(folder.path, folder.reason)
-        report = detect_output.Report(search.photos, run.build, run.build.confidence if conf is None else conf)
-        for piece in getattr(detect_output, output)(report, _attended(run, drawings, progress)):
+        report = detect_output.Report(search, run.build, run.build.confidence if conf is None else conf)
+        outcomes = _attended(chain(search.unreadable, run), drawings, progress, report.confidence)
+        for piece in getattr(detect_output, output)(report, outcomes):
             with progress.hidden():
                 _print(piece)
 
@@ -72,14 +72,16 @@ def detect(
         raise typer.Exit(1)
 
 
-def _attended(outcomes: Iterable[Outcome], drawings: Drawings | None, progress: Progress) -> Iterator[Outcome]:
+def _attended(
+    outcomes: Iterable[Outcome], drawings: Drawings | None, progress: Progress, confidence: float
+) -> Iterator[Outcome]:
     """The same outcomes, with what every format needs done for each."""
     for outcome in outcomes:
         match outcome:
             case Failed(path, reason):
                 progress.error(path, reason)
             case Detected(path):
-                if outcome.cap_score is not None:
+                if outcome.capped(confidence):
                     progress.note(f"Warning: {as_text(path)}: {detect_output.CAP_NOTE}")
                 if drawings and outcome.drawing:
                     try:
@@ -101,11 +103,9 @@ def _print(piece: bytes) -> None:
         raise KenpinError(f"Cannot write the results: {error.strerror}.") from error
 
 
-def _nothing_found(paths: list[Path], search: Search) -> str:
-    causes = [f"{as_text(path)} does not exist." for path in search.photos]
-    causes += [f"{as_text(folder.path)}: {folder.reason}" for folder in search.unreadable]
-    causes += _passed_over(search)
-    return " ".join([f"No photos were found in {', '.join(map(as_text, paths))}.", *causes])
+def _nothing_found(search: Search) -> str:
+    causes = [f"{as_text(failed.path)}: {failed.reason}" for failed in search.unreadable]
+    return "\n".join(map(harmless, ["No photos were found.", *causes, *_passed_over(search)]))
 
 
 def _passed_over(search: Search) -> Iterator[str]:

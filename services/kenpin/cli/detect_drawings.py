@@ -2,11 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from kenpin.cli.detect_photos import relative_names
+from kenpin.cli.detect_photos import Search
 from kenpin.errors import KenpinError
 
 # A JPEG comment says that a file is a drawing, and of which photo. Nothing without one is ever replaced.
@@ -15,21 +14,21 @@ _COMMENT, _JFIF_HEADER_BYTES = b"\xff\xfe", 20
 
 
 class Drawings:
-    """Drawings lie in the same subfolders as their photos do, below the folder that the photos have in common."""
+    """Drawings lie in the same subfolders as their photos do."""
 
-    def __init__(self, folder: Path, photos: Sequence[Path]) -> None:
+    def __init__(self, folder: Path, search: Search) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise KenpinError(f"Cannot make the folder {folder}: {error.strerror}.") from error
         self._folder = folder
-        self._names = relative_names(photos)
-        self._inputs = {os.path.realpath(photo) for photo in photos}
+        self._search = search
+        self._inputs = {os.path.realpath(photo) for photo in search.photos}
 
     def save(self, photo: Path, jpeg: bytes) -> Path:
         """Under the photo's name, numbered if any file but an earlier drawing of the same photo has that name."""
         comment = _MARK + hashlib.sha256(os.fsencode(os.path.realpath(photo))).hexdigest()[:32].encode()
-        wanted = self._folder / self._names[photo]
+        wanted = self._folder / self._search.relative(photo)
         wanted.parent.mkdir(parents=True, exist_ok=True)
         names = (wanted.with_name(f"{wanted.stem}{f'-{n}' if n > 1 else ''}.jpg") for n in count(1))
         target = next(name for name in names if not os.path.lexists(name) or self._is_replaceable(name, comment))

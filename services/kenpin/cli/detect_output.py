@@ -4,9 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from kenpin.cli.detect_photos import as_text, relative_names
+from kenpin.cli.detect_photos import Search, as_text
 from kenpin.cli.detect_progress import harmless
 from kenpin.vision.build import Build
 from kenpin.vision.pool import Detected, Failed, Outcome
@@ -17,7 +16,7 @@ WIDEST_NAME_COLUMN = 60
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    photos: Sequence[Path]
+    search: Search
     build: Build
     confidence: float
 
@@ -29,7 +28,8 @@ def table(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
     def padded(text: str, width: int) -> str:
         return harmless(text) + " " * (width - cell_len(harmless(text)))
 
-    names = ["Photo", *(harmless(as_text(photo)) for photo in report.photos)]
+    paths = [*report.search.photos, *(failed.path for failed in report.search.unreadable)]
+    names = ["Photo", *(harmless(as_text(path)) for path in paths)]
     width = min(max(map(cell_len, names)), WIDEST_NAME_COLUMN)
 
     def row(name: str, objects: str, rest: str) -> bytes:
@@ -49,13 +49,13 @@ def table(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
         totals.update(counts)
         any_capped |= capped
         yield counted(as_text(outcome.path), counts, capped)
-        if len(report.photos) == 1 and counts:
+        if len(paths) == 1 and counts:
             labels = max(map(cell_len, ["Label", *counts]))
             yield _line(f"\n{padded('Label', labels)}  Confidence      x1      y1      x2      y2")
             for found in outcome.detections.records():
                 box = "".join(f"{side:8.0f}" for side in found["box"])
                 yield _line(f"{padded(found['label'], labels)}  {found['confidence']:10.2f}{box}")
-    if len(report.photos) > 1:
+    if len(paths) > 1:
         yield counted("Total", totals, any_capped)
 
 
@@ -94,15 +94,14 @@ def csv(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
 
 def coco(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
     """A complete COCO file. Its annotations come first, so that they need not be held in memory."""
-    names, labels = relative_names(report.photos), dict.fromkeys(report.build.labels)
-    categories = {label: number for number, label in enumerate(labels, 1)}
+    categories = {label: number for number, label in enumerate(dict.fromkeys(report.build.labels), 1)}
     images: list[dict[str, object]] = []
     written = 0
     yield b'{"annotations": ['
     for outcome in outcomes:
         if isinstance(outcome, Failed):
             continue
-        image = {"id": len(images) + 1, "file_name": as_text(names[outcome.path])}
+        image = {"id": len(images) + 1, "file_name": as_text(report.search.relative(outcome.path))}
         size = {"width": outcome.width, "height": outcome.height, "capped": outcome.capped(report.confidence)}
         images.append(image | size)
         annotations = []

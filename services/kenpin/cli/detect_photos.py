@@ -1,8 +1,10 @@
 """Which files the paths on the command line stand for."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from kenpin.vision.headers import opener_for
@@ -19,40 +21,48 @@ class Search:
     unreadable: list[Failed] = field(default_factory=list)
     other_files: list[Path] = field(default_factory=list)
     drawings: int = 0
+    root: Path = Path()  # the deepest folder that holds all that was named
+
+    def relative(self, photo: Path) -> Path:
+        return _absolute(photo).relative_to(self.root)
 
 
 def find_photos(paths: Iterable[Path], is_drawing: Callable[[Path], bool]) -> Search:
     """Each named file, and the photos in and under each named folder. A path that is reached twice counts once."""
-    search, visited = Search(), set[str]()
+    search, visited, folders = Search(), set[str](), set[Path]()
     for path in paths:
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a path that may not be read)
-            for file in _files_under(path, visited, search.unreadable):
-                if not _is_photo(file):
-                    search.other_files.append(file)
-                elif is_drawing(file):
-                    search.drawings += 1
-                else:
-                    search.photos.append(file)
-        else:
-            search.photos.append(path)
-    unique: dict[tuple[str, str], Path] = {}
-    folders = {folder: os.path.realpath(folder) for folder in {photo.parent for photo in search.photos}}
-    for photo in search.photos:
-        unique.setdefault((folders[photo.parent], photo.name), photo)
-    search.photos = list(unique.values())
+        try:
+            is_folder = stat.S_ISDIR(path.stat().st_mode)
+        except OSError as error:
+            search.unreadable.append(Failed(path, f"{error.strerror}."))
+            continue
+        folders.add(_absolute(path) if is_folder else _absolute(path).parent)
+        for file in _files_under(path, visited, search.unreadable) if is_folder else [path]:
+            if is_folder and not _is_photo(file):
+                search.other_files.append(file)
+            elif is_folder and is_drawing(file):
+                search.drawings += 1
+            else:
+                search.photos.append(file)
+    search.photos, search.root = _each_once(search.photos), Path(os.path.commonpath(folders or ["/"]))
     return search
-
-
-def relative_names(photos: Sequence[Path]) -> dict[Path, Path]:
-    """Each photo's path below the folder that they all have in common."""
-    absolute = {photo: Path(os.path.normpath(photo.absolute())) for photo in photos}
-    root = os.path.commonpath({path.parent for path in absolute.values()})
-    return {photo: path.relative_to(root) for photo, path in absolute.items()}
 
 
 def as_text(path: Path) -> str:
     """The path as valid Unicode. A byte that is not UTF-8 is spelt `\\x8c`, so that different names stay different."""
     return bytes(path).decode(errors="backslashreplace")
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _each_once(photos: list[Path]) -> list[Path]:
+    real = cache(os.path.realpath)
+    unique: dict[tuple[str, str], Path] = {}
+    for photo in photos:
+        unique.setdefault((real(photo.parent), photo.name), photo)
+    return list(unique.values())
 
 
 def _files_under(top: Path, visited: set[str], unreadable: list[Failed]) -> Iterator[Path]:

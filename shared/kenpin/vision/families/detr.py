@@ -14,10 +14,10 @@ from kenpin.vision.signature import ModelError, Signature
 
 # The sizes that DETR was trained on. A photo within them is read as it is: enlarging it costs three times the work.
 SHORTER_SIDE, LONGEST_SIDE = (480, 800), 1333
-MEAN, DEVIATION = np.float32([[[0.485]], [[0.456]], [[0.406]]]), np.float32([[[0.229]], [[0.224]], [[0.225]]])
+MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)[..., None, None]
 # A model trained on COCO has a column for each category id up to 90, of which these name nothing in the data.
 COCO_IDS, UNUSED_COCO_IDS = 91, (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
-# DETR starts to miss objects well before its last query is taken.
+# Once this share of its queries is taken, DETR misses some and loses confidence in the rest.
 USABLE_SHARE_OF_QUERIES = 0.5
 
 
@@ -61,8 +61,8 @@ class Detr(Family):
         scores = chances.max(axis=1)
         kept = scores >= floor
         boxes = corners(places[kept, :2], places[kept, 2:]) * (width, height, width, height)
-        cap_score = float(np.quantile(scores, 1 - USABLE_SHARE_OF_QUERIES, method="lower"))
-        return Found(boxes, chances[kept].argmax(axis=1), scores[kept], cap_score if cap_score >= floor else None)
+        crowded = np.mean(chances.sum(axis=1) > 0.5) >= USABLE_SHARE_OF_QUERIES
+        return Found(boxes, chances[kept].argmax(axis=1), scores[kept], cap_score=1.0 if crowded else None)
 
 
 def input_size(height: int, width: int) -> tuple[int, int]:

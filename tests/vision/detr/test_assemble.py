@@ -1,0 +1,109 @@
+"""The published weights, from Hugging Face, against `transformers`."""
+
+import io
+import json
+
+import numpy as np
+import onnx
+import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+from PIL import Image
+from skimage import data
+
+from kenpin.vision.catalogue import CATALOGUE
+from kenpin.vision.detector import Detector
+from kenpin.vision.engines.onnxruntime import OnnxRuntime
+from kenpin.vision.families.labels import COCO_LABELS
+from tests.support.command import kenpin
+from tests.support.reference import oracle
+
+SOURCE = CATALOGUE["detr-resnet-50"].source
+
+
+@pytest.fixture(scope="module")
+def first_use(tmp_path_factory):
+    """The command's answer for a cat when it has yet to fetch the model, and the model."""
+    try:
+        hf_hub_download(SOURCE.repository, SOURCE.name, revision=SOURCE.revision)  # keeps it between test runs
+    except LocalEntryNotFoundError:
+        pytest.skip(f"needs {SOURCE}: run again with a network")
+    folder = tmp_path_factory.mktemp("detr")
+    Image.fromarray(data.chelsea()).save(folder / "cat.png")
+    settings = {"KENPIN_MODELS_DIR": folder, "PYTHONPROFILEIMPORTTIME": 1}
+    result = kenpin("detect", folder / "cat.png", "--model", "detr-resnet-50", "--format", "jsonl", env=settings)
+    assert result.returncode == 0, result.stderr[-2000:]
+    return result, folder / "detr-resnet-50.onnx"
+
+
+@pytest.fixture(scope="module")
+def detector(first_use):
+    return Detector(first_use[1], threads=2)
+
+
+@pytest.fixture(scope="module")
+def original(first_use):
+    transformers = oracle("transformers")
+    model = transformers.DetrForObjectDetection.from_pretrained(SOURCE.repository, revision=SOURCE.revision)
+    processor = transformers.DetrImageProcessorPil.from_pretrained(SOURCE.repository, revision=SOURCE.revision)
+    return model.eval().requires_grad_(False), processor
+
+
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=0)
+    return file.getvalue()
+
+
+def test_the_first_use_finds_the_cat_without_pytorch(first_use):
+    result, model = first_use
+    record = json.loads(result.stdout)
+    assert (record["counts"], record["threshold"]) == ({"cat": 1}, 0.8)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "safetensors" in imported
+    assert not {"torch", "transformers"} & imported
+    assert not list(model.parent.rglob("*.safetensors"))
+
+
+def test_logits_and_boxes_equal_those_of_transformers_at_any_size(first_use, original):
+    model, processor = original
+    graph = onnx.load(first_use[1])
+    assert json.loads(graph.metadata_props[0].value) == list(COCO_LABELS)
+    run = OnnxRuntime(graph, 2)
+    for height, width in [(320, 416), (333, 197)]:
+        pixels = processor(data.coffee(), size={"height": height, "width": width}, return_tensors="pt").pixel_values
+        theirs, ours = model(pixels), run({"pixel_values": pixels.numpy()})
+        np.testing.assert_allclose(ours["logits"], theirs.logits, atol=5e-3)
+        np.testing.assert_allclose(ours["pred_boxes"], theirs.pred_boxes, atol=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        pytest.param(data.coffee, {"size": {"shortest_edge": 480, "longest_edge": 1333}}, id="small"),
+        pytest.param(lambda: data.astronaut().repeat(2, axis=0).repeat(2, axis=1), {}, id="large"),
+    ],
+)
+def test_detections_equal_those_of_transformers(detector, original, pixels, options):
+    model, processor = original
+    photo = pixels()
+    height, width = photo.shape[:2]
+    outputs = model(**processor(photo, return_tensors="pt", **options))
+    (theirs,) = processor.post_process_object_detection(outputs, threshold=0.1, target_sizes=[(height, width)])
+    order = theirs["scores"].argsort(descending=True)
+
+    ours = detector.detect(png(photo), floor=0.1).candidates
+    assert len(ours) >= 3
+    assert ours.labels.tolist() == [model.config.id2label[index] for index in theirs["labels"][order].tolist()]
+    np.testing.assert_allclose(ours.scores, theirs["scores"][order], atol=1e-3)
+    np.testing.assert_allclose(ours.boxes, theirs["boxes"][order].numpy().clip(0, [width, height] * 2), atol=0.2)
+
+
+def test_more_objects_than_it_can_count_show_as_a_cap(detector):
+    cat = np.asarray(Image.fromarray(data.chelsea()).crop((60, 0, 360, 300)).resize((100, 100)))
+    assert detector.detect(png(np.tile(cat, (8, 8, 1))), floor=0.8).capped(0.8)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 4000)])
+def test_a_photo_of_any_shape_goes_through(detector, size):
+    assert len(detector.detect(png(np.zeros((*size, 3), np.uint8)), floor=0.8).candidates) == 0
