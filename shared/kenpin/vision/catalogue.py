@@ -8,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from kenpin.errors import KenpinError, NotFoundError
+from kenpin.vision.cache import write_whole
 from kenpin.vision.download import DownloadError, HubFile, download, exclusively, sha256_of
 
 
@@ -80,8 +81,11 @@ def resolve(model: str | None) -> Path:
     if model is None:
         return fetch(recorded_default() or _choose_default())
     path = Path(model).expanduser()
-    if path.is_file():
-        return path.absolute()
+    try:
+        if path.is_file():
+            return path.absolute()
+    except OSError as error:
+        raise KenpinError(f"Cannot open the model {model}: {error.strerror}.") from error
     if model in CATALOGUE:
         return fetch(model)
     raise NotFoundError(f"The model {model!r} is neither a file nor one of {', '.join(CATALOGUE)}.")
@@ -105,7 +109,7 @@ def recorded_default() -> str | None:
 
 
 def _choose_default() -> str:
-    with exclusively(_record()) as scratch:
+    with exclusively(_record()):
         if name := recorded_default():
             return name
         try:
@@ -113,8 +117,7 @@ def _choose_default() -> str:
         except DownloadError as error:
             sys.stderr.write(f"{error}\nTaking {FALLBACK} as the default model instead.\n")
             fetch(name := FALLBACK)
-        (scratch / "name").write_text(f"{name}\n", "utf-8")
-        (scratch / "name").replace(_record())
+        write_whole(_record(), f"{name}\n".encode())
     sys.stderr.write(f"The default model is now {name}. It stays so until you edit or delete {_record()}.\n")
     return name
 

@@ -4,7 +4,7 @@ import colorsys
 import io
 import math
 import zlib
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -30,7 +30,9 @@ def draw(data: bytes, detections: Detections, longest_side: int | None = None) -
     scale = (image.width / picture.width, image.height / picture.height) * 2
     boxes = clip_boxes(detections.boxes * scale, image.width - 1, image.height - 1).round()
     extent = math.sqrt(image.width * image.height)
-    line, font_size = max(1, round(extent / 300)), max(12, round(extent / 42))
+    typical_width = float(np.median(boxes[:, 2] - boxes[:, 0])) if len(boxes) else 0
+    # Small objects get small captions, which hide less of them.
+    line, font_size = math.ceil(extent / 350), max(12, round(np.clip(typical_width / 5, extent / 80, extent / 42)))
 
     pen = ImageDraw.Draw(image)
     worst_first = np.argsort(detections.scores, kind="stable")
@@ -38,9 +40,9 @@ def draw(data: bytes, detections: Detections, longest_side: int | None = None) -
         pen.rectangle(boxes[row].tolist(), outline=colour_of(detections.labels[row]), width=line)
 
     # The best boxes choose their captions' places first, and are drawn last, so that nothing covers them.
-    captions, places = [], np.zeros((len(detections), 4))
+    captions, places, caption_for = [], np.zeros((len(detections), 4)), cache(_caption)
     for count, row in enumerate(worst_first[::-1]):
-        captions.append(caption := _caption(detections.labels[row], detections.scores[row], font_size))
+        captions.append(caption := caption_for(detections.labels[row], round(detections.scores[row], 2), font_size))
         places[count] = _place(boxes[row].tolist(), caption.size, image.size, places[:count])
     for caption, (left, top, _, _) in reversed(list(zip(captions, places.astype(int).tolist(), strict=True))):
         image.paste(caption, (left, top))

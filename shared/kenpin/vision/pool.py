@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 from kenpin.errors import KenpinError
 from kenpin.vision.build import Build
-from kenpin.vision.cores import usable_cores
+from kenpin.vision.cores import affordable_workers, usable_cores
 
 if TYPE_CHECKING:
     from kenpin.shapes.detections import Detections
@@ -96,8 +96,8 @@ def detect_files(
         yield Run(detector.build, map(detector.detect, paths))
         return
 
-    size = min(cores, len(paths))
-    order = replace(order, threads=cores // size)
+    size = min(workers or affordable_workers(model), len(paths))
+    order = replace(order, threads=max(1, cores // size))
     crew = [_Worker(order) for _ in range(size)]
     idle: SimpleQueue[_Worker] = SimpleQueue()
 

@@ -7,6 +7,7 @@ import onnx
 from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
+from kenpin.vision.cache import write_whole
 from kenpin.vision.detr.backbone import backbone
 from kenpin.vision.detr.graph import Graph
 from kenpin.vision.detr.transformer import heads, transformer
@@ -28,7 +29,7 @@ def assemble(weights: Path, target: Path) -> None:
         producer_name="kenpin",
     )
     helper.set_model_props(model, {"labels": json.dumps(COCO_LABELS), "license": "Apache-2.0"})
-    onnx.save(model, target)
+    write_whole(target, model.SerializeToString())
 
 
 def _tensor(name: str, *shape: int | str) -> onnx.ValueInfoProto:
