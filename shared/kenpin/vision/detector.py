@@ -1,26 +1,23 @@
 """A photo's bytes in, detections out."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+import cv2
 import numpy as np
-import onnx
 
-from kenpin.shapes.boxes import box_area, clip_boxes
+from kenpin.shapes.boxes import clip_boxes
 from kenpin.shapes.detections import Detections
 from kenpin.vision.build import Build
-from kenpin.vision.engines.onnxruntime import OnnxRuntime
+from kenpin.vision.engines import EngineChoice as EngineChoice
+from kenpin.vision.engines import start_engine
 from kenpin.vision.families import recognise
 from kenpin.vision.images import MAX_PIXELS, Pixels, decode
-from kenpin.vision.signature import Signature
+from kenpin.vision.signature import ModelError, Signature, read_model
 
 # Review rules look at what lies under the threshold, down to this score.
 CANDIDATE_FLOOR = 0.02
-
-EngineChoice = Literal["auto", "onnxruntime", "openvino"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,29 +39,39 @@ class Detector:
     def __init__(
         self, path: Path, *, labels: Sequence[str] | None = None, engine: EngineChoice = "auto", threads: int = 1
     ) -> None:
-        data = path.read_bytes()
-        model = onnx.load_from_string(data)
+        model, sha256 = read_model(path)
         self._family = family = recognise(Signature.of(model), labels)
-        self._run = OnnxRuntime(family.adapt(model), threads)
+        adapted = family.adapt(model)
+        try:
+            self._engine = start_engine(adapted, family.shapes, engine, threads)
+        except ModelError:
+            raise
+        except Exception as error:  # The engines' errors share no class.
+            raise ModelError(f"The model {path} cannot be run: {error}") from error
+        cv2.setNumThreads(threads)
         self._labels = np.array(family.labels, dtype=object)
         self.build = Build(
             name=path.stem,
-            sha256=hashlib.sha256(data).hexdigest(),
+            sha256=sha256,
             family=family.name,
-            engine="onnxruntime",
-            precision="fp32",
+            engine=self._engine.name,
+            precision=self._engine.precision,
             labels=family.labels,
             confidence=family.confidence,
             review_below=family.review_below,
         )
 
+    def warm_up(self) -> None:
+        """Compile for every shape of photo in the background, as a server should. Results do not depend on it."""
+        self._engine.warm_up()
+
     def detect(self, data: bytes, floor: float = CANDIDATE_FLOOR, max_pixels: int = MAX_PIXELS) -> Prediction:
         picture = decode(data, self._family.longest_side, max_pixels)
-        found = self._family.find(self._run, picture.pixels, floor)
+        found = self._family.find(self._engine, picture.pixels, floor)
         rows, columns = picture.pixels.shape[:2]
         enlarged = found.boxes * np.array((picture.width / columns, picture.height / rows) * 2)
         boxes = clip_boxes(enlarged, picture.width, picture.height)
         order = np.argsort(-found.scores, kind="stable")
-        order = order[box_area(boxes[order]) > 0]
+        order = order[(boxes[order, 2:] > boxes[order, :2]).all(axis=1)]
         candidates = Detections(boxes[order], self._labels[found.classes[order]], found.scores[order])
         return Prediction(picture.width, picture.height, candidates, found.cap_score, picture.pixels)

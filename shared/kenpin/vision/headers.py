@@ -3,14 +3,21 @@
 `PIL.Image.open` would also try EPS and dozens of rarely used decoders, and applies a pixel limit of its own.
 """
 
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from PIL import Image
 
+from kenpin.errors import LimitError
+
 FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP and GIF"
+# Real photos stay under a tenth of these. Past them, a small file could keep a decoder busy for minutes.
+MAX_HEADER_PARTS = 20_000
+MAX_SCANS = 500
 
 _FORMATS = (
     (rb"\xff\xd8\xff", "image/jpeg", "PIL.JpegImagePlugin", "JpegImageFile"),
@@ -30,3 +37,26 @@ def opener_for(data: bytes) -> tuple[Callable[[BinaryIO], Image.Image], str] | N
         if re.match(magic, data, re.DOTALL):
             return getattr(import_module(module), name), media_type
     return None
+
+
+class HeaderReader(io.BytesIO):
+    """A file that refuses a header made of endless small parts, which Pillow would read one by one."""
+
+    _reads_left = float("inf")
+
+    @contextmanager
+    def rationed(self) -> Iterator[Self]:
+        self._reads_left = MAX_HEADER_PARTS
+        yield self
+        self._reads_left = float("inf")
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads_left -= 1
+        if self._reads_left < 0:
+            raise LimitError(f"The image's header is damaged, or has more than the limit of {MAX_HEADER_PARTS} parts.")
+        return super().read(size)
+
+
+def check_scans(progressive_jpeg: bytes) -> None:
+    if progressive_jpeg.count(b"\xff\xda\x00") > MAX_SCANS:
+        raise LimitError(f"The progressive JPEG has more than the limit of {MAX_SCANS} scans.")

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from kenpin.errors import KenpinError, LimitError
-from kenpin.vision.headers import FORMAT_NAMES, opener_for
+from kenpin.vision.headers import FORMAT_NAMES, HeaderReader, check_scans, opener_for
 
 MAX_PIXELS = 120_000_000
 IMAGE_SUFFIXES = frozenset(
@@ -59,7 +59,7 @@ def probe(data: bytes, max_pixels: int = MAX_PIXELS) -> ImageInfo:
 
 
 def decode(data: bytes, longest_side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
-    """A JPEG is decoded at the smallest scale that leaves at least `longest_side` pixels."""
+    """A large photo is reduced by a whole factor, never below `longest_side`. A JPEG is decoded at that scale."""
     image, width, height = _upright(data, longest_side, max_pixels)
     return Picture(np.asarray(image), width, height)
 
@@ -85,7 +85,8 @@ def _opened(data: bytes, max_pixels: int) -> Iterator[tuple[Image.Image, str]]:
         raise ImageError(f"The file is {found}. Kenpin reads {FORMAT_NAMES}.")
     opener, media_type = known
     try:
-        image = opener(io.BytesIO(data))
+        with HeaderReader(data).rationed() as file:
+            image = opener(file)
         if image.width * image.height > max_pixels:
             raise LimitError(
                 f"The image is {image.width} x {image.height} pixels; the limit is {max_pixels / 1e6:g} megapixels."
@@ -101,20 +102,29 @@ def _upright(data: bytes, longest_side: int | None, max_pixels: int) -> tuple[Im
     with _opened(data, max_pixels) as (image, _):
         orientation = _orientation(image)
         width, height = _upright_size(image, orientation)
+        if image.info.get("progressive"):
+            check_scans(data)
         if longest_side:
             share = longest_side / max(image.size)
             image.draft(None, (math.ceil(image.width * share), math.ceil(image.height * share)))
         image.load()
         image = _as_rgb(image)
-        return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image, width, height
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    # Averaging here keeps fine patterns from aliasing when the picture is later resized by sampling.
+    if longest_side and (factor := min(max(image.size) // longest_side, *image.size)) > 1:
+        image = image.reduce(factor)
+    return image, width, height
 
 
 def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF" or "exif" not in image.info:  # Pillow turns a TIFF itself.
-        return 1
-    exif = Image.Exif()
-    exif.load(image.info["exif"])
-    return int(exif.get(ExifTags.Base.Orientation, 1))
+    """The EXIF orientation. A viewer shows a photo whose EXIF is damaged as it is stored."""
+    if image.format != "TIFF" and "exif" in image.info:  # Pillow turns a TIFF itself.
+        with suppress(Exception):
+            exif = Image.Exif()
+            exif.load(image.info["exif"])
+            return int(exif.get(ExifTags.Base.Orientation, 1))
+    return 1
 
 
 def _upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
@@ -122,8 +132,29 @@ def _upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode.startswith(("I", "F")):
+        image = _as_eight_bits(image)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        clear = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(clear, mask=clear)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_eight_bits(image: Image.Image) -> Image.Image:
+    """Grey of more than 8 bits, which Pillow's own conversion would clip to white."""
+    values = np.asarray(image)
+    if image.mode == "F":
+        grey = np.nan_to_num(values).clip(0, 1) * 255 + 0.5
+    else:
+        bits = min(16, getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, [16])[0])
+        grey = (values >> (bits - 8)).clip(0, 255)
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey.astype(np.uint8))

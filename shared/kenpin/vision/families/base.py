@@ -1,20 +1,17 @@
 """What a model family provides: how to prepare pixels for its graph, and how to read the outputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import onnx
-from numpy.typing import NDArray
 
 from kenpin.shapes.arrays import Floats, Ints
+from kenpin.vision.engines.base import InputShape
+from kenpin.vision.engines.base import Run as Run
 from kenpin.vision.images import Pixels
 from kenpin.vision.signature import Signature
-
-Tensors = Mapping[str, NDArray[Any]]
-# Runs a graph on named inputs. The outputs are valid until the next run.
-Run = Callable[[Tensors], Tensors]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,6 +33,8 @@ class Family(ABC):
     labels: tuple[str, ...]
     # The longest side that the model ever sees, so that a large photo can be decoded at reduced scale.
     longest_side: int
+    # After `adapt`: every shape that the one input will have, if they are few and boxes are decoded outside the graph.
+    shapes: Sequence[InputShape] = ()
 
     @classmethod
     @abstractmethod

@@ -1,5 +1,7 @@
 """Fitting a photo into a model's input without distorting it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +11,10 @@ from kenpin.shapes.arrays import Floats
 from kenpin.vision.images import Pixels
 
 GREY = (114, 114, 114)
+# Those of cameras, the commonest first.
+ASPECT_RATIOS = (3 / 4, 2 / 3, 9 / 16, 1)
+
+Size = tuple[int, int]  # height, width
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,16 +28,29 @@ class Letterbox:
         return (boxes - np.array(self.offset * 2)) / np.array(self.scale * 2)
 
 
-def letterbox(pixels: Pixels, size: tuple[int, int], *, multiple: int | None = None, centred: bool = True) -> Letterbox:
-    """Scale to fit `size` (height, width), and pad up to it or only up to the next `multiple`."""
+def canvases(size: Size, stride: int | None) -> list[Size]:
+    """The input sizes for a model that takes any multiple of `stride`. They are few, so that each can be compiled."""
+    if stride is None:
+        return [size]
+
+    def side(length: float) -> int:
+        return math.ceil(length / stride) * stride
+
+    height, width = size
+    pairs = [((min(height, width * ratio), width), (height, min(width, height * ratio))) for ratio in ASPECT_RATIOS]
+    sizes = [*(canvas for pair in pairs for canvas in pair), size]
+    return list(dict.fromkeys((side(rows), side(columns)) for rows, columns in sizes))
+
+
+def letterbox(pixels: Pixels, size: Size, choices: Sequence[Size], *, centred: bool = True) -> Letterbox:
+    """Scale the photo to fit `size`, and pad it to the smallest of the canvases that holds it."""
     height, width = pixels.shape[:2]
     ratio = min(size[0] / height, size[1] / width)
     rows, columns = max(1, round(height * ratio)), max(1, round(width * ratio))
     if (rows, columns) != (height, width):
         pixels = np.asarray(cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_LINEAR), np.uint8)
-    tall, wide = (-rows % multiple, -columns % multiple) if multiple else (size[0] - rows, size[1] - columns)
+    canvas = min((canvas for canvas in choices if canvas[0] >= rows and canvas[1] >= columns), key=math.prod)
+    tall, wide = canvas[0] - rows, canvas[1] - columns
     top, left = (tall // 2, wide // 2) if centred else (0, 0)
-    if tall or wide:
-        padded = cv2.copyMakeBorder(pixels, top, tall - top, left, wide - left, cv2.BORDER_CONSTANT, value=GREY)
-        pixels = np.asarray(padded, np.uint8)
-    return Letterbox(pixels, (left, top), (columns / width, rows / height))
+    padded = cv2.copyMakeBorder(pixels, top, tall - top, left, wide - left, cv2.BORDER_CONSTANT, value=GREY)
+    return Letterbox(np.asarray(padded, np.uint8), (left, top), (columns / width, rows / height))
