@@ -11,6 +11,7 @@ from itertools import islice
 from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 from kenpin.formats.json_shapes import Box
+from kenpin.formats.names import is_photo
 from kenpin.formats.numerals import Numerals
 from kenpin.formats.sheet import Sheet, side
 from kenpin.formats.sizes import resized
@@ -35,10 +36,10 @@ _SPELLINGS = {
     "annotator": "annotator rater raterid reviewer worker 作業者",
     "crowd": "crowd iscrowd",
     "difficult": "difficult",
-    "error": "error",
 }
 _CORNERS, _CORNER_AND_SIZE, _CENTRE_AND_SIZE = ("x1", "y1", "x2", "y2"), ("x1", "y1", "w", "h"), ("cx", "cy", "w", "h")
 _TITLE_ROWS = 30
+_TOTALS = ("total", "sum", "合計")
 _BLANK = ("", "-", "na", "n/a", "#n/a", "null", "none")
 _FLAGS = {"1": True, "true": True, "yes": True, "y": True} | dict.fromkeys(("0", "false", "no", "n", *_BLANK), False)
 
@@ -50,8 +51,12 @@ def read(document: Document, context: Context) -> Annotations:
         layout, rows = _table(document)
     except csv.Error as error:
         raise document.error(f"not valid CSV: {error}.") from error
-    numerals = Numerals(row[name] for _, row in rows for name in (*layout, "score") if name in row)
-    sheet, images, boxes = Sheet(document, context), {}, {}
+    rows = _without_footers(rows, document, context)
+    if rows and "label" not in rows[0][1]:
+        context.notices.add('No column gives a label, so every label is "object"', document.name)
+    numerals = Numerals([row[name] for _, row in rows for name in (*layout, "score") if name in row])
+    sheet, boxes = Sheet(document, context), {}
+    images: dict[str, tuple[int | None, int | None]] = {}
     for line, row in rows:
         with sheet.at(f"line {line}"):
             if not row["image"]:
@@ -76,10 +81,22 @@ def read(document: Document, context: Context) -> Annotations:
     return resized(found, tuple(sized)) if fractional else found
 
 
+def _without_footers(rows: list[tuple[int, Row]], document: Document, context: Context) -> list[tuple[int, Row]]:
+    """A total or a remark under the table must not become an image."""
+    photos_named = all(is_photo(row["image"]) for _, row in rows if row.get("label"))
+    kept = []
+    for line, row in rows:
+        stray = photos_named and "label" in row and not is_photo(row["image"])
+        if not row.get("label") and (stray or row["image"].lower() in _TOTALS):
+            context.notices.add(
+                "Rows that name neither a photo nor a label were passed over", document.at(f"line {line}")
+            )
+        else:
+            kept.append((line, row))
+    return kept
+
+
 def _add(row: Row, box: Box | None, answer: Answer, numerals: Numerals, sheet: Sheet) -> None:
-    if box is None and row.get("error"):
-        sheet.notice("Photos that the model could not read have no answer")
-        return
     sheet.begin(answer, again=True)
     if box is not None:
         score = row.get("score", "")
@@ -108,7 +125,7 @@ def _table(document: Document) -> tuple[tuple[str, ...], list[tuple[int, Row]]]:
                     numbered = ((lines.line_num, cells) for cells in lines)
                     return layout, list(_rows(numbered, header, columns, document))
     raise document.error(
-        "no row is a header that Kenpin knows. Name the columns image, label, and x1, y1, x2, y2 "
+        "no row is the header of a table of boxes. Name the columns image, label, and x1, y1, x2, y2 "
         "(or x, y, w, h, or cx, cy, w, h)."
     )
 

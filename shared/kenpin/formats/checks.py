@@ -41,8 +41,8 @@ def checked(found: Annotations, place: Callable[[int], str], notices: Notices) -
         clipped = np.clip(boxes, 0, edges)
         # Where the size is unknown the boxes are as good as given: nothing says where the image ends.
         clipped = np.where(np.isinf(edges), boxes, clipped)
-        moved = (np.abs(clipped - boxes) > _ROUNDING * edges).any(axis=1)
-        notices.add_rows("Boxes beyond the edge of the image were clipped", moved, place)
+        moved = np.any(np.abs(clipped - boxes) > _ROUNDING * edges, axis=1)
+        notices.add_rows("Boxes beyond the edge of the image were clipped", np.asarray(moved), place)
         boxes = clipped
 
     flat = (boxes[:, 0] == boxes[:, 2]) | (boxes[:, 1] == boxes[:, 3])

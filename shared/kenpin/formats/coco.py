@@ -1,18 +1,20 @@
 """COCO: a complete file, with annotators if it has `rater_id`, or a result list."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 from msgspec import Raw, Struct
+from numpy.typing import ArrayLike
 
 from kenpin.errors import KenpinError
 from kenpin.formats.checks import checked
 from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 from kenpin.formats.json_shapes import (
+    CAPPED,
     NO_BOX,
     Id,
     Rle,
@@ -29,7 +31,7 @@ from kenpin.shapes.annotations import Annotations, Answer
 from kenpin.shapes.masks import mask_area
 from kenpin.shapes.outlines import Mask, Polygon
 
-_BATCH_RECORDS = 10_000
+_BATCH_RECORDS = 4000
 _NO_OUTLINE = Raw(b"null")
 _decode_outline = msgspec.json.Decoder(list[list[float] | float] | Rle | None, strict=False).decode
 
@@ -41,6 +43,7 @@ class _Image(Struct, gc=False):
     width: Side | None = None
     height: Side | None = None
     rater_list: list[Id] | None = None
+    capped: bool = False
 
 
 class _Category(Struct, gc=False):
@@ -55,7 +58,7 @@ class _Object(Struct, gc=False):
     score: float | None = None
     segmentation: Raw = _NO_OUTLINE
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     difficult: bool | None = None
     rater_id: Id | None = None
 
@@ -87,8 +90,7 @@ def read(document: Document, context: Context) -> Annotations:
     if None in labels:
         row = labels.index(None)
         raise KenpinError(f'{place(row)}: "categories" has no id {file.annotations[row].category_id}.')
-    found = Annotations.from_columns(answers, [], [], [], label_names=names.values())
-    found = _with_objects(found, file.annotations, answer, list(map(str, labels)), place, context)
+    found = _gathered(file.annotations, answers, answer, list(map(str, labels)), place, context, names.values())
     return replace(found, categories=tuple(names.items()))
 
 
@@ -98,7 +100,8 @@ def _answers(file: _File, document: Document, context: Context) -> list[Answer]:
     if rated:
         for each in file.annotations:
             drew[str(each.image_id)][_text(each.rater_id)] = None
-    answers, seen = [], {}
+    answers: list[Answer] = []
+    seen: dict[str, _Image] = {}
     for image in file.images:
         image_id = str(image.id)
         if image_id in seen:
@@ -107,6 +110,8 @@ def _answers(file: _File, document: Document, context: Context) -> list[Answer]:
             continue
         seen[image_id] = image
         name = image.file_name or (image.coco_url or image_id).rpartition("/")[2]
+        if image.capped:
+            context.notices.add(CAPPED, document.at(name))
         raters = dict.fromkeys(map(_text, image.rater_list or ())) | drew.get(image_id, {})
         if rated and not raters:
             context.notices.add('Images with no objects and no "rater_list" have no answer', document.at(name))
@@ -131,16 +136,16 @@ def read_results(document: Document, context: Context) -> Annotations:
             return document.at(f"record {start + row + 1} (image_id {batch[row].image_id})")
 
         image_ids, category_ids = [each.image_id for each in batch], [each.category_id for each in batch]
-        position = {image_id: known.position(str(image_id)) for image_id in dict.fromkeys(image_ids)}
+        local = {image_id: position for position, image_id in enumerate(dict.fromkeys(image_ids))}
         label = {category: names.get(str(category), str(category)) for category in dict.fromkeys(category_ids)}
-        for category in label:
-            if str(category) not in names:
-                names[str(category)] = str(category)
-                context.notices.add("No COCO truth names these categories, so their ids are the labels", str(category))
+        for unnamed in [str(each) for each in label if str(each) not in names]:
+            names[unnamed] = unnamed
+            context.notices.add("No COCO truth names these categories, so their ids are the labels", unnamed)
         # Only the images of this batch are checked with it; the rows are then pointed at the whole list.
-        used, answer = np.unique(np.array([position[each] for each in image_ids], np.int64), return_inverse=True)
-        part = Annotations.from_columns([known.answers[each] for each in used], [], [], [])
-        part = _with_objects(part, batch, answer.tolist(), [label[each] for each in category_ids], place, context)
+        used = np.array([known.position(str(image_id)) for image_id in local], np.int64)
+        answer = np.fromiter(map(local.__getitem__, image_ids), np.int64, len(batch))
+        labels = list(map(label.__getitem__, category_ids))
+        part = _gathered(batch, [known.answers[each] for each in used], answer, labels, place, context)
         parts.append(replace(part, answers=(), answer=used[part.answer]))
     return replace(Annotations.concatenate(parts), answers=tuple(known.answers))
 
@@ -182,13 +187,14 @@ def _text(value: Id | None) -> str | None:
     return None if value is None else str(value)
 
 
-def _with_objects(
-    empty: Annotations,
+def _gathered(
     objects: list[_Object],
-    answer: list[int],
+    answers: list[Answer],
+    answer: ArrayLike,
     labels: list[str],
     place: Callable[[int], str],
     context: Context,
+    label_names: Iterable[str] = (),
 ) -> Annotations:
     given = [each.bbox or NO_BOX for each in objects]
     if set(map(len, given)) - {4}:
@@ -196,28 +202,23 @@ def _with_objects(
         raise KenpinError(f'{place(row)}: "bbox" is not [x, y, width, height].')
     boxes = box_array(given)
     boxes[:, 2:] += boxes[:, :2]
-    areas = optional([each.area for each in objects])
-    shapes = np.full(len(objects), None, object)
-    for row in [row for row, each in enumerate(objects) if each.segmentation is not _NO_OUTLINE]:
-        boxless = not objects[row].bbox
-        if context.outlines or boxless:
-            shapes[row] = shape = _outline(objects[row].segmentation, empty.answers[answer[row]], row, place, context)
-            if boxless:
-                boxes[row] = bounds(shape)
-                if isinstance(shape, Mask) and np.isnan(areas[row]):
-                    areas[row] = mask_area(shape)
     found = Annotations.from_columns(
-        empty.answers,
-        answer,
-        labels,
-        boxes,
-        scores=scores([each.score for each in objects]),
-        crowd=[each.iscrowd is True for each in objects],
-        difficult=[each.difficult is True for each in objects],
-        areas=areas,
-        label_names=empty.label_names,
+        answers, answer, labels, boxes, scores=scores([each.score for each in objects]), label_names=label_names
     )
-    return checked(replace(found, shapes=shapes), place, context.notices)
+    if any(each.area is not None or each.iscrowd or each.difficult for each in objects):
+        found.areas[:] = optional([each.area for each in objects])
+        found.crowd[:] = [bool(each.iscrowd) for each in objects]
+        found.difficult[:] = [each.difficult is True for each in objects]
+    for row in [row for row, each in enumerate(objects) if each.segmentation is not _NO_OUTLINE]:
+        boxless = not any(objects[row].bbox or ())  # some tools write four zeros beside an outline
+        if context.outlines or boxless:
+            shape = _outline(objects[row].segmentation, answers[found.answer[row]], row, place, context)
+            found.shapes[row] = shape
+            if boxless and shape:
+                found.boxes[row] = bounds(shape)
+                if isinstance(shape, Mask) and np.isnan(found.areas[row]):
+                    found.areas[row] = mask_area(shape)
+    return checked(found, place, context.notices)
 
 
 def _outline(raw: Raw, image: Answer, row: int, place: Callable[[int], str], context: Context) -> Polygon | Mask | None:

@@ -85,7 +85,7 @@ class Document:
             raise self.error(f"{error}.", where) from error
 
     def _not_unicode(self) -> KenpinError:
-        return self.error("this is not UTF-8 text. Save it as UTF-8.")
+        return self.error('this is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").')
 
 
 def _split(data: bytes) -> list[Raw]:

@@ -1,5 +1,6 @@
 """The annotation files of an exported data set. Each function yields a file's bytes a piece at a time."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,7 @@ def _kenpin_object(found: Annotations, row: int) -> Json:
 
 
 def coco_file(found: Annotations) -> Iterator[bytes]:
+    """In ASCII, because pycocotools opens a file in the system's encoding."""
     images: defaultdict[tuple[str, str | None], list[Answer]] = defaultdict(list)
     for answer in found.answers:
         images[answer.image, answer.image_id].append(answer)
@@ -58,7 +60,7 @@ def coco_file(found: Annotations) -> Iterator[bytes]:
         ids = {"id": row + 1, "image_id": image_ids[answer.image, answer.image_id]}
         return ids | {"category_id": category_ids[found.label[row]]} | _coco_object(found, row, answer)
 
-    yield b'{"info":{},"licenses":[],"categories":%b,\n"images":' % msgspec.json.encode(categories)
+    yield b'{"info":{},"licenses":[],"categories":%b,\n"images":' % json.dumps(categories).encode()
     yield from _json_list(map(image, images))
     yield b',\n"annotations":'
     yield from _json_list(map(annotation, range(len(found))))
@@ -113,7 +115,7 @@ def yolo_settings(label_names: Iterable[str], splits: set[str]) -> Iterator[byte
 def _json_list(items: Iterable[Json]) -> Iterator[bytes]:
     yield b"["
     for position, item in enumerate(items):
-        yield (b",\n" if position else b"\n") + msgspec.json.encode(item)
+        yield (b",\n" if position else b"\n") + json.dumps(item, separators=(",", ":")).encode()
     yield b"]"
 
 

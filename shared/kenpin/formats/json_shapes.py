@@ -13,6 +13,7 @@ from kenpin.shapes.masks import mask_area, mask_bounds, mask_from_runs, polygon_
 from kenpin.shapes.outlines import Cuboid, Mask, Polygon, Shape
 
 MAX_MASK_PIXELS = 500_000_000
+CAPPED = "The model reached its limit of detections, so objects may be missing"
 NO_BOX = (np.nan, np.nan, np.nan, np.nan)
 
 Box = tuple[float, float, float, float]

@@ -1,7 +1,6 @@
 """Kenpin's own annotation file, which includes the output of `kenpin detect`."""
 
 import math
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,6 +12,7 @@ from kenpin.formats.checks import checked
 from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 from kenpin.formats.json_shapes import (
+    CAPPED,
     NO_BOX,
     Box,
     Id,
@@ -20,7 +20,6 @@ from kenpin.formats.json_shapes import (
     Side,
     bounds,
     box_array,
-    optional,
     scores,
     to_mask,
     to_polygon,
@@ -28,7 +27,7 @@ from kenpin.formats.json_shapes import (
 from kenpin.shapes.annotations import Annotations, Answer
 from kenpin.shapes.outlines import Cuboid, Polygon, Shape
 
-_BATCH_BYTES = 2**20
+_BATCH_BYTES = 2**18
 
 
 class _Cuboid(Struct, gc=False):
@@ -56,7 +55,7 @@ class _Record(Struct, gc=False):
     annotator: Id | None = None
     objects: list[_Object] | None = None
     detections: list[_Object] | None = None
-    error: str | None = None
+    capped: bool = False
 
 
 def read(document: Document, context: Context) -> Annotations:
@@ -66,48 +65,49 @@ def read(document: Document, context: Context) -> Annotations:
 
 
 def _read_batch(records: list[_Record], start: int, document: Document, context: Context) -> Annotations:
-    answers, groups, numbers = [], [], []
+    answers, groups = [], []
     for number, record in enumerate(records, start + 1):
         group = record.detections if record.objects is None else record.objects
-        if group is not None:
-            annotator = None if record.annotator is None else str(record.annotator)
-            answers.append(Answer(str(record.image), record.width or None, record.height or None, annotator))
-            groups.append(group)
-            numbers.append(number)
-        elif record.error is not None:
-            context.notices.add("Photos that the model could not read have no answer", document.at(str(record.image)))
-        else:
+        if group is None:
             raise document.error('it has no "objects". Write "objects": [] for an empty image.', f"record {number}")
+        if record.capped:
+            context.notices.add(CAPPED, document.at(str(record.image)))
+        annotator = None if record.annotator is None else str(record.annotator)
+        answers.append(Answer(str(record.image), record.width or None, record.height or None, annotator))
+        groups.append(group)
     objects = list(chain.from_iterable(groups))
     answer = np.repeat(np.arange(len(groups)), np.array([len(group) for group in groups], np.int64))
 
     def place(row: int) -> str:
         index = answer[row]
         position = row - np.searchsorted(answer, index) + 1
-        return document.at(f"record {numbers[index]} ({answers[index].image}), object {position}")
+        return document.at(f"record {start + index + 1} ({answers[index].image}), object {position}")
 
-    boxes = [each.box or NO_BOX for each in objects]
-    shapes = np.full(len(objects), None, object)
-    for row in [row for row, each in enumerate(objects) if each.polygon is not None or each.mask or each.cuboid]:
-        try:
-            shapes[row] = shape = _shape(objects[row], answers[answer[row]])
-        except ValueError as error:
-            raise KenpinError(f"{place(row)}: {error}.") from error
-        if shape is None:
-            context.notices.add("Polygons of under three points could not be used", place(row))
-        if boxes[row] is NO_BOX:
-            boxes[row] = bounds(shape) if shape else (0, 0, 0, 0)
     found = Annotations.from_columns(
         answers,
         answer,
         [str(each.label) for each in objects],
-        box_array(boxes),
+        box_array([each.box or NO_BOX for each in objects]),
         scores=scores([each.confidence for each in objects]),
-        crowd=[each.crowd for each in objects],
-        difficult=[each.difficult for each in objects],
-        areas=optional([each.area for each in objects]),
     )
-    return checked(replace(found, shapes=shapes), place, context.notices)
+    # Most objects are a label, a box and a score, and are not looked at again.
+    unusual = [
+        row
+        for row, each in enumerate(objects)
+        if each.polygon is not None or each.mask or each.cuboid or each.crowd or each.difficult or each.area is not None
+    ]
+    for row in unusual:
+        each = objects[row]
+        found.crowd[row], found.difficult[row], found.areas[row] = each.crowd, each.difficult, each.area
+        try:
+            found.shapes[row] = shape = _shape(each, answers[answer[row]])
+        except ValueError as error:
+            raise KenpinError(f"{place(row)}: {error}.") from error
+        if shape is None and each.polygon is not None:
+            context.notices.add("Polygons of under three points could not be used", place(row))
+        if each.box is None and (shape or each.polygon is not None):
+            found.boxes[row] = bounds(shape) if shape else 0
+    return checked(found, place, context.notices)
 
 
 def _shape(found: _Object, answer: Answer) -> Shape | None:
@@ -115,12 +115,12 @@ def _shape(found: _Object, answer: Answer) -> Shape | None:
         return _cuboid(found.cuboid)
     if found.mask:
         return to_mask(found.mask, answer.height, answer.width)
-    return _polygon(found.polygon or [])
+    return _polygon(found.polygon) if found.polygon else None
 
 
 def _polygon(nested: list[Any]) -> Polygon | None:
     """One part or a list of parts, each as pairs or as x, y, x, y…"""
-    first = nested[0] if nested else 0.0
+    first = nested[0]
     single = isinstance(first, float) or (len(first) == 2 and isinstance(first[0], float))
     try:
         parts = [np.array(part, np.float64, ndmin=1) for part in ([nested] if single else nested)]

@@ -2,28 +2,39 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_MARK = re.compile(r"([.,])\d+(?:[eE][-+]?\d+)?%?$")
 
 
 class Numerals:
-    """Reads "1,234" by the decimal mark that the table's other numbers show, and refuses to guess without one."""
+    """Reads "1,234" and "1.234" by the decimal mark that the table's other numbers show, and never guesses."""
 
-    def __init__(self, cells: Iterable[str]) -> None:
-        plain = (_DECIMAL_MARK.search(cell) for cell in cells if not _GROUPED.fullmatch(cell))
-        self._marks = {found[1] for found in plain if found}
+    def __init__(self, cells: Sequence[str]) -> None:
+        self._marks: set[str] = set()
+        has_whole = False
+        for cell in cells:
+            if _GROUPED.fullmatch(cell):
+                # No image is 100,000 pixels wide, so this is not a thousands mark.
+                self._marks.update(cell[-4] if len(cell.lstrip("+-")) == 7 else "")
+            elif found := _DECIMAL_MARK.search(cell):
+                self._marks.add(found[1])
+            else:
+                has_whole |= cell.isdecimal()
+        if not self._marks and not has_whole and not any("," in cell for cell in cells):
+            self._marks.add(".")  # every number has three decimals
 
     def read(self, cell: str, what: str, *, whole: bool = False) -> float:
         text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
         if _GROUPED.fullmatch(text):
             mark = text[-4]
-            if mark == "," and len(self._marks) != 1 and not whole:
+            if len(self._marks) != 1 and not whole:
                 raise ValueError(
-                    f"{what} is {cell}, which could have decimals or thousands. Write it without the comma"
+                    f"{what} is {cell}, and nothing shows whether that has decimals or thousands. "
+                    f"Write {cell.replace(mark, '')} or {cell.replace(mark, '.')}0"
                 )
-            if (whole and not text.endswith(".000")) or self._marks == {",", "."} - {mark}:
+            if mark not in self._marks if self._marks else whole:
                 text = text.replace(mark, "")
         elif "," in text and "." in text:
             text = text.replace(min(",.", key=text.rindex), "")

@@ -1,12 +1,15 @@
 """From a file, a folder or a zip to annotations."""
 
 import gc
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 from kenpin.errors import KenpinError
 from kenpin.formats.context import Context
@@ -37,7 +40,7 @@ def read(
 
     Call `share_sizes` on the sets before comparing them.
     """
-    with _no_collection(), open_tree(path) as tree:
+    with _no_collection(), np.errstate(over="ignore", invalid="ignore"), open_tree(path) as tree:
         settings = path.name if tree is None and path.suffix.lower() in (".yaml", ".yml") else None
         if settings and confined:
             raise KenpinError(f"{path.name} only describes a data set. Zip it together with the labels and photos.")
@@ -49,7 +52,7 @@ def read(
             else:
                 found = _read_tree(path, settings, context, confined)
         _refuse_repeats(found, path)
-        found = replace(found, notices=context.notices.sentences())
+        found = replace(_tidy_labels(found), notices=context.notices.sentences())
         return found if truth is None else share_sizes(found, truth)[0]
 
 
@@ -114,6 +117,18 @@ def _told_apart(parts: list[Annotations], files: list[str]) -> list[Annotations]
         replace(part, answers=tuple(named(answer, file) for answer in part.answers))
         for part, file in zip(parts, files, strict=True)
     ]
+
+
+def _tidy_labels(found: Annotations) -> Annotations:
+    """Differences that nobody can see make no new label: outer spaces, and how an accent is stored."""
+
+    def tidy(name: str) -> str:
+        return unicodedata.normalize("NFC", name).strip()
+
+    names = {name: index for index, name in enumerate(dict.fromkeys(map(tidy, found.label_names)))}
+    label = np.array([names[tidy(name)] for name in found.label_names], np.int64)[found.label]
+    categories = tuple((category, tidy(name)) for category, name in found.categories)
+    return replace(found, label_names=tuple(names), label=label, categories=categories)
 
 
 def _refuse_repeats(found: Annotations, path: Path) -> None:

@@ -20,7 +20,8 @@ FORMATS = {
     "csv": "CSV",
     "coco_results": "COCO results",
 }
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", ".txt", ".csv", ".tsv")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (*_JSON_SUFFIXES, ".xml", ".txt", ".csv", ".tsv")
 
 _NUMBER = r"[-+]?(?:[\d.,]++(?:e[-+]?\d+)?|nan|inf)"
 _YOLO = re.compile(rf"\d+(?:\.0+)?(?:[ \t]+{_NUMBER}){{3}}", re.IGNORECASE)
@@ -83,17 +84,17 @@ def recognise(document: Document) -> str | None:
     head = document.data[:65536].replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe \t\r\n")
     if not head:
         return "empty"
-    if head[0] in "[{" and not document.name.lower().endswith((".csv", ".tsv", ".txt")):
-        return _json_format(document)
     if head[0] == "<":
         root = re.search(r"<(annotations?)[\s>/]", head)
         return root and ("cvat" if root[1] == "annotations" else "voc")
+    if document.name.lower().endswith(_JSON_SUFFIXES):
+        return _json_format(document)
     if not document.name.lower().endswith((".csv", ".tsv")):
         if _YOLO.match(head):
             return "yolo"
         if _KITTI.match(head):
             return "kitti"
-        if head[0] in "[{":
+        if re.match(r'\[\s*[{\]]|\{\s*"', head):
             return _json_format(document)
     return "csv" if re.search("[,;\t|]", head) else None
 
@@ -104,7 +105,7 @@ def _json_format(document: Document) -> str | None:
     if bytes(memoryview(document.records[0])[:1]) != b"{":
         return None
     keys = document.decode(document.records[0], dict[str, Raw]).keys()
-    if "image" in keys and keys & {"objects", "detections", "error"}:
+    if "image" in keys and keys & {"objects", "detections"}:
         return "kenpin"
     if "images" in keys and keys & {"annotations", "categories"}:
         return "coco"

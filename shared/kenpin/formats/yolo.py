@@ -82,7 +82,7 @@ def _add(fields: list[float], classes: Classes | None, sheet: Sheet) -> None:
 def _sized(answer: Answer, known: Answer | None, context: Context) -> Answer:
     if known and known.width and known.height:
         return Answer(known.image, known.width, known.height)
-    photo = context.photos.find(answer.image)
+    photo = context.photos.find(answer.image) or context.photos.find(f"{answer.image}.jpg")  # a.png.jpg
     if photo is None and known is None:
         context.notices.add("No photo gives the size of these images, so their boxes are fractions", answer.image)
     return _from_photo(*photo, context) if photo else answer

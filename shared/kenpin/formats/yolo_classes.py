@@ -9,7 +9,7 @@ from kenpin.errors import LimitError
 from kenpin.formats.documents import Document
 from kenpin.formats.trees import Folder, Tree
 
-MAX_YAML_BYTES = 2**20
+MAX_YAML_BYTES = 2**18
 # labels/val is two folders below its data.yaml.
 _LEVELS_ABOVE = 2
 
@@ -75,7 +75,7 @@ class ClassFinder:
 
 def _agreed(tree: Tree, names: list[str]) -> Classes | None:
     documents = [Document(tree, name) for name in names]
-    found = [(each, classes) for each in documents if (classes := read_classes(each)) and classes.names]
+    found = [(each, classes) for each in documents if (classes := read_classes(each)) and each.data.strip()]
     for document, classes in found[1:]:
         if classes.names != found[0][1].names:
             raise document.error(f"its classes differ from those of {found[0][0].name}. Name the one to use.")
