@@ -15,3 +15,15 @@ class NotFoundError(KenpinError):
 
 class ConflictError(KenpinError):
     """A request that is well formed but does not fit the present state."""
+
+
+class ForbiddenError(KenpinError):
+    """The caller is known, but may not do this."""
+
+
+class BusyError(KenpinError):
+    """Too much was asked at once. The same request can succeed later."""
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

@@ -1,0 +1,42 @@
+"""A prediction, its routing and the model's revision, stored in one transaction."""
+
+import random
+
+from sqlalchemy import insert
+
+from kenpin.stats.routing import route
+from kenpin.store import candidates, job_queue, revisions
+from kenpin.store.database import Database
+from kenpin.store.job_queue import Claim
+from kenpin.store.projects import Project
+from kenpin.store.tables.jobs import predictions
+from kenpin.vision.build import Build
+from kenpin.vision.detector import Prediction
+from kenpin.vision.exposure import brightness_and_sharpness
+
+_INSERT = insert(predictions)
+
+
+def record(db: Database, job: Claim, project: Project, build: Build, prediction: Prediction) -> None:
+    routing = route(project.policy, prediction.candidates, prediction.cap_score, job.expected_counts)
+    brightness, sharpness = brightness_and_sharpness(prediction.pixels)
+    row = {
+        "job_id": job.id,
+        "model_id": project.model.id,
+        "engine": build.engine,
+        "precision": build.precision,
+        "cap_score": prediction.cap_score,
+        "capped": routing.capped,
+        "doubt": routing.doubt,
+        "reasons": routing.reasons,
+        "audit_probability": project.policy.audit_rate,
+        "audit_draw": random.random(),
+        "brightness": brightness,
+        "sharpness": sharpness,
+        "candidates": candidates.pack(prediction.candidates),
+    }
+    with db.write() as connection:
+        if job_queue.still_held(connection, job):
+            connection.execute(_INSERT, row)
+            final = not routing.reasons
+            revisions.append(connection, job.id, routing.detections, final=final, policy_version=project.policy_version)

@@ -1,0 +1,65 @@
+"""A worker on Celery."""
+
+import os
+import pkgutil
+import time
+from functools import cache
+from typing import Any
+
+from celery import bootsteps, signals
+
+from kenpin.errors import KenpinError
+from kenpin.logs import configure_logging
+from kenpin.settings import Settings
+from kenpin.store.backend import Backend
+from kenpin.store.signals import Queue
+from kenpin.tasks.redis_bus import TASK, RedisBus, celery_app
+from kenpin.tasks.worker import LOOK_SECONDS, Worker
+
+# A task ends after this long even under load, so that Celery can shut down between tasks.
+_TASK_SECONDS = 3
+
+
+def run_worker(queue: Queue, handler: str, settings: Settings, processes: int) -> None:
+    if settings.redis_url is None:
+        raise KenpinError("A worker needs KENPIN_REDIS_URL and KENPIN_DATABASE_URL. `kenpin serve` runs its own.")
+    url = settings.redis_url.get_secret_value()
+    app = celery_app(url)
+    make_handler = pkgutil.resolve_name(handler)
+
+    @cache
+    def bus(pid: int) -> RedisBus:
+        return RedisBus(url)
+
+    def ring() -> None:
+        bus(os.getpid()).ring(queue)
+
+    @cache
+    def worker() -> Worker:
+        """First called after the fork, so that no engine or connection is shared."""
+        return Worker(queue, Backend.open(settings, bus(os.getpid())), make_handler)
+
+    @app.task(name=TASK)
+    def work() -> None:
+        deadline = time.monotonic() + _TASK_SECONDS
+        while worker().step():
+            if time.monotonic() > deadline:
+                ring()
+                return
+
+    class Reminder(bootsteps.StartStopStep):
+        """Rings at intervals, which makes up for any message that Redis lost."""
+
+        def start(self, consumer: Any) -> None:
+            self.timer = consumer.timer.call_repeatedly(LOOK_SECONDS, ring)
+
+        def stop(self, consumer: Any) -> None:
+            if timer := getattr(self, "timer", None):
+                timer.cancel()
+
+    app.steps["consumer"].add(Reminder)
+    signals.setup_logging.connect(lambda **_: configure_logging(), weak=False)
+    signals.worker_process_init.connect(lambda **_: worker(), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: worker().close(), weak=False)
+    options = f"--pool prefork --concurrency {processes} --queues {queue} --hostname {queue}@%h"
+    app.worker_main(f"--quiet worker {options} --without-gossip --without-mingle --without-heartbeat".split())
