@@ -100,6 +100,8 @@ class Archive:
                 raise KenpinError(f"{self.name}: the entry {name!r} points outside the zip.")
             if not parts or name.endswith("/") or any(map(is_clutter, parts)):
                 continue
+            if entry.header_offset < 0:
+                raise KenpinError(f"{self.name} is damaged: {name} is not where its directory says.")
             if stat.S_ISLNK(entry.external_attr >> 16):
                 raise KenpinError(f"{self.name}: {name} is a link. Zip the file itself.")
             if entry.flag_bits & _ENCRYPTED_FLAG:

@@ -54,7 +54,7 @@ def read(document: Document, context: Context) -> Annotations:
     rows = _without_footers(rows, document, context)
     if rows and "label" not in rows[0][1]:
         context.notices.add('No column gives a label, so every label is "object"', document.name)
-    numerals = Numerals([row[name] for _, row in rows for name in (*layout, "score") if name in row])
+    numerals = Numerals({row[name] for _, row in rows for name in (*layout, "score") if name in row})
     sheet, boxes = Sheet(document, context), {}
     images: dict[str, tuple[int | None, int | None]] = {}
     for line, row in rows:

@@ -96,10 +96,13 @@ def _ids(given: list[str | None]) -> list[int]:
 
 def yolo_lines(found: Annotations, answer: Answer, rows: Ints, *, polygons: bool) -> Iterator[bytes]:
     size = np.array([1, 1] if answer.fractional else [answer.width, answer.height], np.float64)
-    for row in rows.tolist():
-        start, end = np.clip(found.boxes[row].reshape(2, 2) / size, 0, 1)
-        values = np.clip(found.shapes[row].parts[0] / size, 0, 1) if polygons else [(start + end) / 2, end - start]
-        yield f"{found.label[row]} {' '.join(f'{value:.8f}' for value in np.ravel(values).tolist())}\n".encode()
+    if polygons:
+        points = [np.clip(shape.parts[0] / size, 0, 1).ravel().tolist() for shape in found.shapes[rows]]
+    else:
+        start, end = np.clip(found.boxes[rows].reshape(-1, 2, 2) / size, 0, 1).swapaxes(0, 1)
+        points = np.hstack([(start + end) / 2, end - start]).tolist()
+    for label, values in zip(found.label[rows].tolist(), points, strict=True):
+        yield f"{label} {' '.join(f'{value:.8f}' for value in values)}\n".encode()
 
 
 def yolo_settings(label_names: Iterable[str], splits: set[str]) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Set
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_MARK = re.compile(r"([.,])\d+(?:[eE][-+]?\d+)?%?$")
@@ -11,7 +11,7 @@ _DECIMAL_MARK = re.compile(r"([.,])\d+(?:[eE][-+]?\d+)?%?$")
 class Numerals:
     """Reads "1,234" and "1.234" by the decimal mark that the table's other numbers show, and never guesses."""
 
-    def __init__(self, cells: Sequence[str]) -> None:
+    def __init__(self, cells: Set[str]) -> None:
         self._marks: set[str] = set()
         has_whole = False
         for cell in cells:
@@ -26,6 +26,11 @@ class Numerals:
             self._marks.add(".")  # every number has three decimals
 
     def read(self, cell: str, what: str, *, whole: bool = False) -> float:
+        if cell[-4:-3] != ".":
+            try:
+                return float(cell)
+            except ValueError:
+                pass
         text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
         if _GROUPED.fullmatch(text):
             mark = text[-4]
