@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -83,14 +84,19 @@ class OpenVino:
     def _compile(self, shape: InputShape | None) -> Any:
         graph = Graph(self._model)
         keep_only_before_convolutions(graph)
+        model = self._read(graph, shape)
         # Only for a fixed shape does OpenVINO fuse the polynomial into one pass. AVX-512 has a quick exponential.
         if shape and not cpu_has("AVX512F"):
-            graph = Graph(graph.model())
-            approximate_silu(graph)
+            values = [value for node in model.get_ops() for value in node.outputs() if value.partial_shape.is_static]
+            approximate_silu(graph, {name: math.prod(value.shape) for value in values for name in value.names})
+            model = self._read(graph, shape)
+        return self._core.compile_model(model, "CPU", self._settings)
+
+    def _read(self, graph: Graph, shape: InputShape | None) -> Any:
         model = self._core.read_model(graph.model().SerializeToString())
         if shape:
             model.reshape(list(shape))
-        return self._core.compile_model(model, "CPU", self._settings)
+        return model
 
 
 def _return_free_memory() -> None:

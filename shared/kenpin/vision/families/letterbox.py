@@ -11,8 +11,8 @@ from kenpin.shapes.arrays import Floats
 from kenpin.vision.images import Pixels
 
 GREY = (114, 114, 114)
-# Those of cameras, the commonest first.
-ASPECT_RATIOS = (3 / 4, 2 / 3, 9 / 16, 1)
+# Height and width, as shares of the longer side: a camera held level or upright, video, and what is left.
+CANVASES = ((3 / 4, 1), (1, 3 / 4), (9 / 16, 1), (1, 1))
 
 Size = tuple[int, int]  # height, width
 
@@ -33,13 +33,8 @@ def canvases(size: Size, stride: int | None) -> list[Size]:
     if stride is None:
         return [size]
 
-    def side(length: float) -> int:
-        return math.ceil(length / stride) * stride
-
-    height, width = size
-    pairs = [((min(height, width * ratio), width), (height, min(width, height * ratio))) for ratio in ASPECT_RATIOS]
-    sizes = [*(canvas for pair in pairs for canvas in pair), size]
-    return list(dict.fromkeys((side(rows), side(columns)) for rows, columns in sizes))
+    sizes = np.minimum(np.multiply(CANVASES, max(size)), size)
+    return list(dict.fromkeys(map(tuple, (np.ceil(sizes / stride).astype(int) * stride).tolist())))
 
 
 def letterbox(pixels: Pixels, size: Size, choices: Sequence[Size], *, centred: bool = True) -> Letterbox:

@@ -64,14 +64,18 @@ class SparseHead:
     def __init__(self, graph: Graph, levels: Sequence[Level]) -> None:
         """Adds to the graph the `outputs` that `read` needs."""
         self._levels = []
+        self.outputs: dict[str, int] = {}
         for level in levels:
+            # In an INT8 model the features stay bytes until a window is read.
+            restore = graph.producer(level.features, "DequantizeLinear")
+            stored, *grid = restore.input if restore else [level.features]
+            kind = TensorProto.UINT8 if restore else TensorProto.FLOAT
             # With channels last, a cell is one row, and OpenVINO holds them so anyway.
-            features, logits = (
-                graph.add("Transpose", name, perm=[0, 2, 3, 1]) for name in (level.features, level.logits)
-            )
+            features, logits = (graph.add("Transpose", name, perm=[0, 2, 3, 1]) for name in (stored, level.logits))
             best = graph.maximum(level.logits, axis=1)
-            self._levels.append((features, logits, best, OnnxRuntime(_box_model(graph, level))))
-        self.outputs = {name: TensorProto.FLOAT for *names, _ in self._levels for name in names}
+            box_branch = OnnxRuntime(_box_model(graph, level, kind, grid))
+            self._levels.append((features, logits, best, box_branch))
+            self.outputs |= {features: kind, logits: TensorProto.FLOAT, best: TensorProto.FLOAT}
 
     def read(self, outputs: Tensors, input_height: int, floor: float) -> Found:
         """Every cell that scores at least `floor`, before any suppression."""
@@ -119,9 +123,9 @@ def _neighbours(rows: int, columns: int) -> tuple[Ints, NDArray[np.float32]]:
     return windows(cells, "edge"), windows(np.ones_like(cells, np.float32), "constant")[..., None]
 
 
-def _box_model(source: Graph, level: Level) -> onnx.ModelProto:
+def _box_model(source: Graph, level: Level, kind: int, grid: Sequence[str]) -> onnx.ModelProto:
     """The box branch as matrix products over listed windows. It returns how far each box reaches from its cell."""
-    inputs = [helper.make_tensor_value_info("features", TensorProto.FLOAT, None)]
+    inputs = [helper.make_tensor_value_info("features", kind, None)]
     for layer in (0, 1):
         inputs.append(helper.make_tensor_value_info(f"window_{layer}", TensorProto.INT64, None))
         inputs.append(helper.make_tensor_value_info(f"inside_{layer}", TensorProto.FLOAT, None))
@@ -132,7 +136,10 @@ def _box_model(source: Graph, level: Level) -> onnx.ModelProto:
         weights, bias = source.parameters(conv) or ()
         matrix = weights.transpose(2, 3, 1, 0).reshape(-1, len(weights))
         if layer < 2:
-            window = graph.add("Mul", graph.add("Gather", value, f"window_{layer}"), f"inside_{layer}")
+            window = graph.add("Gather", value, f"window_{layer}")
+            if grid and layer == 0:
+                window = graph.add("DequantizeLinear", window, *(np.asarray(source.constant(name)) for name in grid))
+            window = graph.add("Mul", window, f"inside_{layer}")
             value = graph.silu(graph.add("Gemm", graph.add("Flatten", window), matrix, bias))
         else:
             value = graph.add("Gemm", value, matrix, bias)

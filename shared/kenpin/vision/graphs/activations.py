@@ -5,7 +5,7 @@ inner term. Its coefficients minimise the largest error of the whole function ov
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from onnx import NodeProto, TensorProto
 
@@ -17,12 +17,15 @@ CUBIC = (-3.991175660413235e-05, 0.0019665619077002456, -0.06250914316922512, 0.
 QUADRATIC = (0.0019200440622762784, -0.06289015649978821, 1.000151410695334)
 QUADRATIC_TURN = -QUADRATIC[1] / (2 * QUADRATIC[0])
 SILU_MINIMUM = -0.2785
+# Each replacement costs compile time and memory, which a smaller map does not repay.
+SMALLEST_MAP = 140_000
 
 
-def approximate_silu(graph: Graph) -> None:
+def approximate_silu(graph: Graph, sizes: Mapping[str, int]) -> None:
+    """`sizes` gives the number of elements in each value."""
     readers = graph.consumers()
     for product in graph.nodes("Mul"):
-        if x := graph.silu_input(value := product.output[0]):
+        if (x := graph.silu_input(value := product.output[0])) and sizes.get(x, 0) >= SMALLEST_MAP:
             inner = graph.add("Relu", _polynomial(graph, x, CUBIC))
             graph.add("Div", x, graph.add("Add", _sixteenth_power(graph, inner), scalar(1)), name=value)
             for reader in readers[value]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ class Graph:
         self.inputs = [value for value in source.graph.input if value.name not in weights]
         self._weights = weights
         self._producers = {name: node for node in source.graph.node for name in node.output}
-        self._added = 0
+        taken = {*weights, *self._producers}
+        self._unused_names = (name for number in count() if (name := f"kenpin_{number}") not in taken)
         self.opset = next(entry.version for entry in source.opset_import if entry.domain in ("", "ai.onnx"))
 
     def nodes(self, kind: str | None = None) -> list[NodeProto]:
@@ -58,8 +60,8 @@ class Graph:
     def add(self, kind: str, *inputs: str | NDArray[Any], name: str | None = None, **settings: Any) -> str:
         """Add a node, with arrays as constants. Given the `name` of a value, it takes over producing that value."""
         names = [value if isinstance(value, str) else self.store(value) for value in inputs]
-        name = name or self.new_name()
-        self._producers[name] = helper.make_node(kind, names, [name], name, **settings)
+        name = name or next(self._unused_names)
+        self._producers[name] = helper.make_node(kind, names, [name], **settings)
         return name
 
     def rewire(self, node: NodeProto, inputs: Sequence[str], renamed: Mapping[str, str] | None = None) -> None:
@@ -127,11 +129,6 @@ class Graph:
         return list(ordered.values())
 
     def store(self, array: NDArray[Any]) -> str:
-        name = self.new_name()
+        name = next(self._unused_names)
         self._weights[name] = numpy_helper.from_array(array, name)
-        return name
-
-    def new_name(self) -> str:
-        while (name := f"kenpin_{self._added}") in self._producers or name in self._weights:
-            self._added += 1
         return name

@@ -12,7 +12,9 @@ def take_pixels(graph: Graph, scale: float) -> None:
     """Take bytes as [1, height, width, 3] in place of planar floats. The engine converts them in one pass."""
     (planar,) = graph.inputs
     graph.inputs = [helper.make_tensor_value_info(PIXELS, TensorProto.UINT8, [1, "height", "width", 3])]
-    scaled = graph.add("Mul", graph.add("Cast", PIXELS, to=TensorProto.FLOAT), scalar(scale))
+    # The bound changes no value. It keeps OpenVINO from moving the conversion past the Transpose, which is then free.
+    floats = graph.add("Min", graph.add("Cast", PIXELS, to=TensorProto.FLOAT), scalar(256))
+    scaled = graph.add("Mul", floats, scalar(scale))
     if (kind := planar.type.tensor_type.elem_type) != TensorProto.FLOAT:
         scaled = graph.add("Cast", scaled, to=kind)
     graph.add("Transpose", scaled, perm=[0, 3, 1, 2], name=planar.name)
