@@ -1,0 +1,11 @@
+"""The colours of charts and overlays. They equal those in `templates/report.css`, and never carry meaning alone."""
+
+INK = "#16202b"
+MUTED = "#566370"
+HAIRLINE = "#dde3e8"
+PAPER = "#f5f7f9"
+ACCENT = "#0b6b5c"
+BAD = "#b3261e"
+WARNING = "#96590a"
+SECOND = "#2b5ca8"
+FONTS = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Hiragino Sans', 'Yu Gothic UI', 'Noto Sans CJK JP', sans-serif"
