@@ -24,7 +24,8 @@ def cuboid_volume(rows: Floats) -> Floats:
 
 def cuboid_corners(rows: Floats) -> Floats:
     """The (n, 8, 3) corners."""
-    return rows[:, None, :3] + (_CORNERS * rows[:, None, 3:6]) @ _rotations(rows).mT
+    corners: Floats = rows[:, None, :3] + (_CORNERS * rows[:, None, 3:6]) @ _rotations(rows).mT
+    return corners
 
 
 def cuboid_iou(a: Floats, b: Floats) -> Floats:
@@ -47,8 +48,8 @@ def fuse_cuboids(rows: Floats) -> Cuboid:
     rotations = _rotations(rows)
     nearest = symmetries[np.einsum("ij,nik,skj->ns", rotations[0], rotations, symmetries).argmax(axis=1)]
     size = np.median(np.einsum("nk,nkj->nj", rows[:, 3:6], np.abs(nearest)), axis=0)
-    rotation = Rotation.from_matrix(rotations @ nearest).mean().as_quat()
-    return Cuboid(tuple(np.median(rows[:, :3], axis=0).tolist()), tuple(size.tolist()), tuple(rotation.tolist()))
+    x, y, z, w = Rotation.from_matrix(rotations @ nearest).mean().as_quat().tolist()
+    return Cuboid(tuple(np.median(rows[:, :3], axis=0).tolist()), tuple(size.tolist()), (x, y, z, w))
 
 
 def _rotations(rows: Floats) -> Floats:
@@ -58,7 +59,8 @@ def _rotations(rows: Floats) -> Floats:
         [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
         [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
     ]
-    return 2 * np.array(halves).transpose(2, 0, 1)
+    matrices: Floats = 2 * np.array(halves).transpose(2, 0, 1)
+    return matrices
 
 
 def _shared_volume(a: Floats, b: Floats) -> Floats:

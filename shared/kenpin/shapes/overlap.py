@@ -30,12 +30,12 @@ class Figures:
         shared -= np.maximum(x1.take(a), x1.take(b))
         height = np.minimum(y2.take(a), y2.take(b))
         height -= np.maximum(y1.take(a), y1.take(b))
-        shared = np.maximum(shared, 0, out=shared)
+        np.maximum(shared, 0, out=shared)
         shared *= np.maximum(height, 0, out=height)
         area_a, area_b = self.areas.take(a), self.areas.take(b)
         if self.kind != "boxes":
             shared = np.minimum(shared * self._depth(a, b), np.minimum(area_a, area_b))
-        union = np.add(area_a, area_b, out=height)
+        union: Floats = np.add(area_a, area_b, out=height)
         union -= shared
         shared /= union
         return shared

@@ -80,7 +80,7 @@ def mask_region(mask: Mask) -> shapely.Geometry:
     # OpenCV traces pixel centres. At twice the size, the centres along a border round to the squares' corners.
     doubled = pixels.repeat(2, axis=0).repeat(2, axis=1).view(np.uint8)
     contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    rings = _fill([(contour.reshape(-1, 2) + 1) // 2 + (x1, y1) for contour in contours])
+    rings = _fill([(contour.reshape(-1, 2).astype(np.int64) + 1) // 2 + (x1, y1) for contour in contours])
     # Holes and the islands in them nest, so the region is what lies in an odd number of rings.
     while len(rings) > 1:
         half = len(rings) // 2

@@ -9,7 +9,7 @@ from kenpin.stats.agreement.measures import ALL_ALIKE, MAX_F_CHANCE, NO_MATCHES,
 from kenpin.stats.agreement.ragged import compact, divide, sums
 from kenpin.stats.agreement.ratios import Cells
 from kenpin.stats.agreement.results import AnnotatorRow, Confusion, Counts, ImageRow, LabelRow, PairRow
-from kenpin.stats.agreement.verdict import habits
+from kenpin.stats.agreement.verdict import with_habits
 from kenpin.stats.names import natural_key
 
 
@@ -78,7 +78,8 @@ def by_annotator(evidence: Evidence) -> list[AnnotatorRow]:
     own, others = (cells.add(cells.of[0], panel.size[answers]) for answers in evidence.both_ways())
     loose = measures.add(evidence.loose)
     shared = measures.matches + loose
-    columns = zip(
+    rows = map(
+        AnnotatorRow,
         panel.annotators,
         measures.images.astype(int).tolist(),
         measures.detection(),
@@ -88,14 +89,8 @@ def by_annotator(evidence: Evidence) -> list[AnnotatorRow]:
         cells.proportions(own - shared, own, "this annotator drew nothing"),
         cells.proportions(loose, shared, NO_MATCHES),
         _size_ratios(evidence),
-        strict=True,
     )
-    rows = (
-        AnnotatorRow(name, images, detection, labelling, sigma, missed, extra, vague, size, habits(missed, extra, size))
-        for name, images, detection, labelling, sigma, missed, extra, vague, size in columns
-        if images
-    )
-    return sorted(rows, key=lambda row: natural_key(row.annotator))
+    return with_habits(sorted((row for row in rows if row.images), key=lambda row: natural_key(row.annotator)))
 
 
 def _size_ratios(evidence: Evidence) -> list[float | None]:

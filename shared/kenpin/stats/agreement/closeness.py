@@ -8,7 +8,6 @@ from kenpin.shapes.arrays import Floats, Ints
 from kenpin.stats.agreement.baseline import Baseline
 from kenpin.stats.agreement.evidence import Evidence
 from kenpin.stats.agreement.measures import NO_OBJECTS, TOO_FEW_IMAGES
-from kenpin.stats.agreement.ragged import offsets
 from kenpin.stats.agreement.ratios import Cells, Ratio, Reasons, estimates
 from kenpin.stats.agreement.results import Closeness, Divergence
 from kenpin.stats.estimate import Estimate
@@ -60,16 +59,18 @@ def overall(evidence: Evidence, between: Baseline) -> Closeness:
         NO_OBJECTS: not evidence.observed.objects.any(),
         "all answers are the same, whatever the image": chance.distance.max(initial=0) < 1e-9,
     }
-    return _closeness(distances, evidence.panel.images, [(np.array([holds]), why) for why, holds in reasons.items()])
+    return _closeness(
+        distances, evidence.panel.images, [(np.array([holds]), why) for why, holds in reasons.items()], blunders=True
+    )
 
 
-def _closeness(distances: _Distances, names: list[str], reasons: Reasons) -> Closeness:
+def _closeness(distances: _Distances, names: list[str], reasons: Reasons, *, blunders: bool = False) -> Closeness:
     every = np.arange(len(names))
     cells = Cells(1, len(names), (np.zeros_like(every), every))  # so a cell's number is its image's
     count = np.bincount(distances.image, minlength=len(names)).astype(float)
     total = cells.add(distances.image, distances.observed)
     chance = cells.ratio_between(distances.left, distances.right, distances.weight * distances.chance, distances.weight)
-    [sigma] = cells.corrected_mean(total, count, chance, reasons)
+    [sigma] = cells.corrected_mean(total, count, chance, reasons, blunders=blunders)
     mean = cells.ratio(total, count)
     means = float(mean.value[0]) if count.any() else None, float(chance.value[0]) if len(distances.chance) else None
     if sigma.value is None:
@@ -93,7 +94,7 @@ def _ks(distances: _Distances, cells: Cells, count: Floats) -> tuple[Estimate, R
     cuts = np.sort(distances.observed) + _TIE
     order = np.argsort(distances.chance)
     by_chance = (
-        offsets(distances.weight[order])[np.searchsorted(distances.chance[order], cuts)] / distances.weight.sum()
+        np.r_[0, np.cumsum(distances.weight[order])][np.searchsorted(distances.chance[order], cuts)] / distances.weight.sum()
     )
     cut = cuts[np.argmax(np.arange(1, len(cuts) + 1) / len(cuts) - by_chance)]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from kenpin.errors import KenpinError
 from kenpin.shapes.annotations import Annotations
@@ -16,25 +17,24 @@ from kenpin.stats.agreement.ragged import batches, compact, offsets, sums
 from kenpin.stats.names import natural_key
 
 Kind = Literal["presence", "outline", "label"]
+Outcome = Literal["kept", "dropped", "unresolved"]
 _BATCH = 5_000_000  # matches held in memory together
 
 
-@dataclass(frozen=True, slots=True)
-class Vote:
+class Vote(Struct, frozen=True, gc=False):
     annotator: str
     label: str
-    box: list[float] | None  # a cuboid may have none
+    box: tuple[float, ...] | None  # a cuboid may have none
 
 
-@dataclass(frozen=True, slots=True)
-class Conflict:
+class Conflict(Struct, frozen=True, gc=False):
     """One thing in an image on which the annotators were not unanimous."""
 
     image: str
     # presence: not everyone drew it. outline: some drew it too differently to match. label: they named it differently.
     kinds: list[Kind]
     # kept: the vote put it in the consensus. dropped: most saw nothing there. unresolved: a person must decide.
-    outcome: Literal["kept", "dropped", "unresolved"]
+    outcome: Outcome
     votes: list[Vote]
     absent: list[str]  # the annotators who drew nothing there
 
@@ -147,7 +147,7 @@ def _data_set(
     return found.select(np.lexsort((boxes[:, 1], boxes[:, 0], found.answer)))
 
 
-def _conflicts(panel: Panel, thing: Ints, kinds: dict[Kind, Bools], outcome: list[str]) -> list[Conflict]:
+def _conflicts(panel: Panel, thing: Ints, kinds: dict[Kind, Bools], outcome: list[Outcome]) -> list[Conflict]:
     objects = panel.objects
     rows = np.flatnonzero(np.any(list(kinds.values()), axis=0)[thing])
     who = [panel.annotators[index] for index in panel.annotator.tolist()]
@@ -156,18 +156,19 @@ def _conflicts(panel: Panel, thing: Ints, kinds: dict[Kind, Bools], outcome: lis
     columns = (thing[rows], panel.image[objects.answer[rows]], objects.answer[rows], objects.label[rows])
     boxed = (~np.isnan(objects.boxes[rows, 0])).tolist()
     for which, image, answer, label, box, has_box in zip(*(c.tolist() for c in columns), boxes, boxed, strict=True):
-        vote = Vote(who[answer], objects.label_names[label], box if has_box else None)
+        vote = Vote(who[answer], objects.label_names[label], tuple(box) if has_box else None)
         votes.setdefault((image, which), []).append(vote)
-    conflicts = []
+    conflicts, first = [], offsets(panel.opinions).tolist()
     for (image, which), cast in votes.items():
-        asked = who[panel.first[image] : panel.first[image] + panel.opinions[image]]
+        asked = who[first[image] : first[image + 1]]
         conflicts.append(
             Conflict(
                 panel.images[image],
                 [kind for kind, found in kinds.items() if found[which]],
-                outcome[which],  # type: ignore[arg-type]
+                outcome[which],
                 sorted(cast, key=lambda vote: vote.annotator),
                 sorted(set(asked).difference(vote.annotator for vote in cast)),
             )
         )
-    return sorted(conflicts, key=lambda conflict: natural_key(conflict.image))
+    order = {name: natural_key(name) for name in {conflict.image for conflict in conflicts}}
+    return sorted(conflicts, key=lambda conflict: order[conflict.image])

@@ -1,6 +1,9 @@
 """Detection, classification and localisation, for all pairs of answers or for groups of them."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from kenpin.shapes.arrays import Bools, Floats, Ints
 from kenpin.stats.agreement.clusters import cluster
@@ -44,7 +47,7 @@ class Measures:
 
     def add(self, per_pair: Floats | Ints) -> Floats:
         """Sums for each cell."""
-        return self.cells.add(self.cells.of[0], np.tile(per_pair, len(self._memberships)))
+        return self.cells.add(self.cells.of[0], self._repeated(per_pair))
 
     def detection(self) -> list[Estimate]:
         reasons = [*self._no_data, (1 - self.chance_misses.value > MAX_F_CHANCE, ALL_ALIKE)]
@@ -85,13 +88,12 @@ class Measures:
         weighted = (self._repeated(weight * values) for values in (numerator, denominator))
         return self.cells.ratio_between(own, other, *weighted)
 
-    def _repeated(self, values: Floats | Ints) -> "np.ndarray":
+    def _repeated(self, values: Floats | Ints) -> NDArray[Any]:
         return values if len(self._memberships) == 1 else np.tile(values, len(self._memberships))
 
 
 def mean_iou(cells: Cells, mismatch: Floats, matches: Floats) -> list[Estimate]:
-    uncorrected = Ratio(np.ones(cells.groups), np.zeros(len(cells.group)))
-    return cells.corrected_mean(mismatch, matches, uncorrected, [(cells.total(matches) == 0, NO_MATCHES)])
+    return cells.corrected_mean(mismatch, matches, cells.no_chance(), [(cells.total(matches) == 0, NO_MATCHES)])
 
 
 def presence_alpha(evidence: Evidence) -> Estimate:

@@ -51,7 +51,7 @@ class Panel:
         return answers[earlier], answers[earlier] + step + 1
 
     def frame(self, image: int) -> Answer:
-        return self.objects.answers[self.frames[image]]
+        return self.objects.answers[int(self.frames[image])]
 
     def work(self) -> Ints:
         """For each image, the objects and answers in all its pairs of answers."""
@@ -153,7 +153,7 @@ def _scales(objects: Annotations, image: Ints, first: Ints) -> tuple[Floats, Int
     """Factors to the median size, and each image's frame. An answer that states no size takes its frame's."""
     stated = np.array([[a.width or 0 for a in objects.answers], [a.height or 0 for a in objects.answers]], float).T
     stated[[answer.fractional for answer in objects.answers]] = 1
-    known = stated.all(axis=1)
+    known = stated.prod(axis=1) > 0
     if not known.any():
         return np.ones((len(image), 2)), first
     frames = np.lexsort((-stated.prod(axis=1), image))[first]
@@ -197,7 +197,8 @@ def _mix(values: Hashes) -> Hashes:
     """SplitMix64's finaliser."""
     values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
-    return values ^ values >> 31
+    values ^= values >> 31
+    return values
 
 
 def _inverse(order: Ints) -> Ints:

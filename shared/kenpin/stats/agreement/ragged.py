@@ -51,8 +51,9 @@ def components(a: Ints, b: Ints, nodes: int) -> Ints:
 
 
 def divide(numerator: Floats | Ints, denominator: Floats | Ints, otherwise: float = 0) -> Floats:
-    result = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), float(otherwise))
-    return np.divide(numerator, denominator, out=result, where=denominator != 0)
+    result: Floats = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), float(otherwise))
+    np.divide(numerator, denominator, out=result, where=denominator != 0)
+    return result
 
 
 def sums(keys: Ints, values: Floats | Ints, size: int) -> Floats:

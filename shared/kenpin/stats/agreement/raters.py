@@ -7,13 +7,12 @@ import numpy as np
 from kenpin.shapes.arrays import Floats
 from kenpin.stats.agreement.canvas import Canvas
 from kenpin.stats.agreement.evidence import Evidence
-from kenpin.stats.agreement.ratios import Cells, Ratio
-from kenpin.stats.agreement.results import AnnotatorRow, RaterRow, StapleRates
+from kenpin.stats.agreement.ratios import Cells
+from kenpin.stats.agreement.results import AnnotatorRow, Habit, RaterRow, StapleRates
 from kenpin.stats.agreement.staple import staple_all
 from kenpin.stats.agreement.verdict import NOTABLE
 from kenpin.stats.estimate import Estimate
 
-_NOTABLE_AREA = 0.1  # a share of the consensus
 _TWO_RATERS = "Where an image has only two annotators STAPLE cannot tell who is right, so trust only their difference."
 
 
@@ -37,13 +36,14 @@ def staple_rates(evidence: Evidence, annotators: list[AnnotatorRow]) -> StapleRa
     cells = Cells(len(panel.annotators), len(panel.images), (panel.annotator, panel.image))
     [cell] = cells.of
 
-    def rate(errors: Floats, pixels: Floats, reason: str) -> list[Estimate]:
+    def rate(errors: Floats, pixels: Floats, reason: str, *, blunders: bool = False) -> list[Estimate]:
         counted = cells.add(cell, np.sign(pixels))
-        uncorrected = Ratio(np.ones(cells.groups), np.zeros(len(cell)))
         reasons = [(cells.total(counted) == 0, reason)]
-        return cells.corrected_mean(cells.add(cell, errors * np.sign(pixels)), counted, uncorrected, reasons)
+        return cells.corrected_mean(
+            cells.add(cell, errors * np.sign(pixels)), counted, cells.no_chance(), reasons, blunders=blunders
+        )
 
-    sensitivity = rate(found["omitted"], found["foreground"], "the consensus is empty")
+    sensitivity = rate(found["omitted"], found["foreground"], "the consensus is empty", blunders=True)
     specificity = rate(found["added"], found["background"], "the consensus covers everything")
     excess = cells.ratio(
         cells.add(cell, found["added"] * found["background"]), cells.add(cell, found["foreground"])
@@ -69,11 +69,12 @@ def _meaning(sensitivity: float | None, excess: float | None, row: AnnotatorRow)
         return "nothing to judge by"
     if row.extra.value is None:
         return "drew nothing"
-    size, found = row.size_ratio or 1, []
-    if 1 - sensitivity > _NOTABLE_AREA:
-        found += ["draws too tight"] * (size < 1 - NOTABLE) + ["misses objects"] * ((row.missed.value or 0) > NOTABLE)
-    if excess > _NOTABLE_AREA:
-        found += ["draws too wide"] * (size > 1 + NOTABLE) + ["draws extra objects"] * (row.extra.value > NOTABLE)
-    return ", ".join(found) or (
-        "strays from the consensus" if max(1 - sensitivity, excess) > _NOTABLE_AREA else "close to the consensus"
-    )
+    meanings: dict[Habit, tuple[float, str]] = {
+        "draws smaller than the others": (1 - sensitivity, "draws too tight"),
+        "misses objects": (1 - sensitivity, "misses objects"),
+        "draws larger than the others": (excess, "draws too wide"),
+        "draws extra objects": (excess, "draws extra objects"),
+    }
+    if found := [words for habit, (area, words) in meanings.items() if habit in row.habits and area > NOTABLE]:
+        return ", ".join(found)
+    return "strays from the consensus" if max(1 - sensitivity, excess) > 2 * NOTABLE else "close to the consensus"

@@ -69,6 +69,10 @@ class Cells:
         """The lower and the upper limits of `proportions`."""
         return np.array([e.interval or (0, 1) for e in self.proportions(successes, trials, "none")]).reshape(-1, 2).T
 
+    def no_chance(self) -> Ratio:
+        """The baseline that leaves a measure uncorrected."""
+        return Ratio(np.ones(self.groups), np.zeros(len(self.group)))
+
     def corrected_share(self, errors: Floats, trials: Floats, chance: Ratio, reasons: Reasons) -> list[Estimate]:
         """1 - (share of errors) / (share by chance). The interval stays open when no error was seen."""
         share = self.ratio(errors, trials).value
@@ -80,14 +84,21 @@ class Cells:
         value, lower, upper = (1 - divide(x, chance.value) for x in (share, worst, best))
         return estimates(value, np.maximum(lower, np.minimum(value, -1)), upper, reasons)
 
-    def corrected_mean(self, distance: Floats, count: Floats, chance: Ratio, reasons: Reasons) -> list[Estimate]:
-        """1 - (mean distance) / (mean distance by chance), with an interval made on the log of that ratio."""
+    def corrected_mean(
+        self, distance: Floats, count: Floats, chance: Ratio, reasons: Reasons, *, blunders: bool = False
+    ) -> list[Estimate]:
+        """1 - (mean distance) / (mean distance by chance), with an interval made on the log of that ratio.
+
+        `blunders` says that a rare image may have distance 1, and allows for one more of them than was seen.
+        """
         mean = self.ratio(distance, count)
         influence = divide(mean.influence, mean.value[self.group]) - divide(chance.influence, chance.value[self.group])
         factor = np.exp(self.margin(influence, self.images(count)).clip(0, 20))
         # Where hardly any distance was seen its spread is unknown, except that it lies between 0 and 1.
         low, high = np.where(self.images(distance) < 5, self.limits(distance, count), mean.value)
-        worst, best = np.maximum(high, mean.value * factor).clip(0, 1), np.minimum(low, mean.value / factor)
+        pull = blunders * (1 - mean.value) / (self.images(count) + 1)
+        worst = np.maximum(high, mean.value + pull + np.hypot(mean.value * (factor - 1), 2 * pull)).clip(0, 1)
+        best = np.minimum(low, mean.value / factor)
         value, lower, upper = (1 - divide(x, chance.value) for x in (mean.value, worst, best))
         return estimates(value, lower, upper, reasons)
 

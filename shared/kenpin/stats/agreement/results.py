@@ -1,11 +1,14 @@
 """What an agreement study reports. The field names are those of its JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from kenpin.stats.estimate import Estimate
 
 Finding = Literal["undefined", "chance", "missed", "loose", "mislabelled", "agree"]
+Habit = Literal[
+    "misses objects", "draws extra objects", "draws larger than the others", "draws smaller than the others"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +129,7 @@ class AnnotatorRow:
     extra: Estimate  # of this annotator's objects, those that the other did not draw
     loose: Estimate  # of the objects that both drew
     size_ratio: float | None  # of this annotator's shapes to the others', by geometric mean
-    habits: list[str]
+    habits: list[Habit] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

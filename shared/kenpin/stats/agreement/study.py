@@ -53,7 +53,7 @@ def measure_agreement(
     confusions, annotators = breakdowns.confusions(evidence), breakdowns.by_annotator(evidence)
     chance = evidence.chance
     return Agreement(
-        verdict=verdict(detection, overall.sigma, differences, overlap, confusions),
+        verdict=verdict(detection, overall.sigma, differences, overlap, confusions, annotators),
         detection=detection,
         classification=classification,
         localisation=closeness.localisation(evidence, measures.localisation_reasons()),

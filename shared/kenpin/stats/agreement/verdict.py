@@ -1,25 +1,38 @@
 """The findings in plain words. A miss, a loose outline and a wrong label each have their own cure."""
 
-from kenpin.stats.agreement.results import Confusion, Differences, Finding, Verdict
+from dataclasses import replace
+from statistics import geometric_mean, median, median_high, median_low
+
+from kenpin.stats.agreement.results import AnnotatorRow, Confusion, Differences, Finding, Habit, Verdict
 from kenpin.stats.estimate import Estimate
 
 NOTABLE = 0.05  # a share of the objects
 LOW_IOU = 0.75  # the mean IoU under which even the objects that match are loosely drawn
 NEAR_CHANCE = 0.1
-OTHER_SIZE = 1.1
+OTHER_SIZE = 1.1  # a ratio of areas
+_PADDED = 1.5  # a ratio of areas that can by itself bring agreement down to chance
+_CHANCE = (
+    "People agree hardly better than answers to different images do. "
+    "Check that they saw the same images, and looked at them."
+)
 
 
 def verdict(
-    detection: Estimate, overall: Estimate, differences: Differences, mean_iou: Estimate, confusions: list[Confusion]
+    detection: Estimate,
+    overall: Estimate,
+    differences: Differences,
+    mean_iou: Estimate,
+    confusions: list[Confusion],
+    annotators: list[AnnotatorRow],
 ) -> Verdict:
-    if detection.value is None:
+    if detection.value is None or detection.interval is None:
         return Verdict("undefined", ["undefined"], [f"Agreement cannot be judged: {detection.reason}."])
     missed, loose, mislabelled = (
         e.value or 0 for e in (differences.missed, differences.loose, differences.mislabelled)
     )
-    overlap = f" Those that do match overlap by {mean_iou.value:.2f} (IoU) on average." if mean_iou.value else ""
+    apart = [f"{loose:.0%} of objects were found by both but drawn too differently to match"] * (loose >= 0.01)
+    slack = [f"the objects that match overlap by {mean_iou.value or 0:.2f} (IoU) on average"] * bool(mean_iou.value)
     confused = " Most often confused: “{}” and “{}”.".format(*confusions[0].labels) if confusions else ""
-    slack = NOTABLE if (mean_iou.value or 1) < LOW_IOU else 0
     causes: dict[Finding, tuple[float, str]] = {
         "missed": (
             missed,
@@ -27,9 +40,8 @@ def verdict(
             "Agree on what counts as an object, and on how small or hidden it may be.",
         ),
         "loose": (
-            max(loose, slack),
-            f"People draw loosely: {loose:.0%} of objects were found by both but drawn too differently to match."
-            f"{overlap} Agree on where an object's edge lies.",
+            max(loose, NOTABLE * ((mean_iou.value or 1) < LOW_IOU)),
+            f"People draw loosely: {', and '.join(apart + slack)}. Agree on where an object's edge lies.",
         ),
         "mislabelled": (
             mislabelled,
@@ -38,29 +50,32 @@ def verdict(
         ),
     }
     findings = sorted((kind for kind in causes if causes[kind][0] >= NOTABLE), key=lambda kind: -causes[kind][0])
-    if max(detection.value, overall.value or 0) < NEAR_CHANCE:
-        blind = (
-            "People agree hardly better than answers to different images do. "
-            "Check that they saw the same images, and looked at them."
-        )
-        return Verdict("chance", ["chance"], [blind])
+    sentences = [causes[kind][1] for kind in findings]
+    if max(detection.interval[0], overall.value or 0) < NEAR_CHANCE:
+        if findings[:1] == ["loose"] and any((row.size_ratio or 1) > _PADDED for row in annotators):
+            return Verdict("loose", ["loose", "chance"], [sentences[0], _CHANCE])
+        return Verdict("chance", ["chance"], [_CHANCE])
     if findings:
-        return Verdict(findings[0], findings, [causes[kind][1] for kind in findings])
+        return Verdict(findings[0], findings, sentences)
     small = (
         f"{missed:.1%} of objects are missed, {loose:.1%} are drawn loosely and {mislabelled:.1%} have another label"
     )
     return Verdict("agree", ["agree"], [f"People agree closely: {small}."])
 
 
-def habits(missed: Estimate, extra: Estimate, size_ratio: float | None) -> list[str]:
-    """What sets one annotator apart from the others."""
-    found = []
-    for share, opposite, habit in (
-        (missed, extra, "misses objects"),
-        (extra, missed, "draws objects that others do not"),
-    ):
-        if share.interval and share.interval[0] > (opposite.value or 0) and (share.value or 0) >= NOTABLE:
-            found.append(habit)
-    if size_ratio and not 1 / OTHER_SIZE <= size_ratio <= OTHER_SIZE:
-        found.append(f"draws {'larger' if size_ratio > 1 else 'smaller'} than the others")
-    return found
+def with_habits(rows: list[AnnotatorRow]) -> list[AnnotatorRow]:
+    """Names what sets each annotator apart from the median one, since one person's habit shows in everyone's row."""
+    missed, extra = (median([getattr(row, name).value or 0 for row in rows] or [0]) for name in ("missed", "extra"))
+    sizes = [row.size_ratio for row in rows if row.size_ratio] or [1]
+    size = geometric_mean([median_low(sizes), median_high(sizes)])
+
+    def habits(row: AnnotatorRow) -> list[Habit]:
+        shown: dict[Habit, bool] = {
+            "misses objects": (row.missed.value or 0) > missed + NOTABLE,
+            "draws extra objects": (row.extra.value or 0) > extra + NOTABLE,
+            "draws larger than the others": (row.size_ratio or size) > size * OTHER_SIZE,
+            "draws smaller than the others": (row.size_ratio or size) < size / OTHER_SIZE,
+        }
+        return [habit for habit, holds in shown.items() if holds]
+
+    return [replace(row, habits=habits(row)) for row in rows]
