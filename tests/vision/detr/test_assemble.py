@@ -2,6 +2,7 @@
 
 import io
 import json
+import platform
 
 import numpy as np
 import onnx
@@ -9,6 +10,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 from skimage import data
 
 from kenpin.vision.catalogue import CATALOGUE
@@ -16,7 +19,7 @@ from kenpin.vision.detector import Detector
 from kenpin.vision.engines.onnxruntime import OnnxRuntime
 from kenpin.vision.families.labels import COCO_LABELS
 from tests.support.command import kenpin
-from tests.support.reference import oracle
+from tests.support.reference import oracle, reference
 
 SOURCE = CATALOGUE["detr-resnet-50"].source
 
@@ -107,3 +110,32 @@ def test_more_objects_than_it_can_count_show_as_a_cap(detector):
 @pytest.mark.parametrize("size", [(1, 1), (2, 4000)])
 def test_a_photo_of_any_shape_goes_through(detector, size):
     assert len(detector.detect(png(np.zeros((*size, 3), np.uint8)), floor=0.8).candidates) == 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenVINO is installed on x86 only")
+def test_both_engines_give_the_same_detections(first_use, detector):
+    other = Detector(first_use[1], engine="openvino", threads=2)
+    assert (detector.build.engine, other.build.engine) == ("onnxruntime", "openvino")
+    ours, theirs = (each.detect(png(data.coffee()), floor=0.1).candidates for each in (detector, other))
+    assert ours.labels.tolist() == theirs.labels.tolist()
+    np.testing.assert_allclose(ours.scores, theirs.scores, atol=1e-3)
+    np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.2)
+
+
+def test_most_of_what_it_finds_by_default_in_real_photos_is_there(detector):
+    truth = COCO(reference("data/coco_val/instances.json"))
+    categories = {category["name"]: number for number, category in truth.cats.items()}
+    results = []
+    for number in sorted(truth.imgs)[:8]:
+        photo = reference(f"data/coco_val/images/{truth.imgs[number]['file_name']}").read_bytes()
+        for found in detector.detect(photo, detector.build.confidence).candidates.records():
+            x1, y1, x2, y2 = found["box"]
+            ids = {"image_id": number, "category_id": categories[found["label"]]}
+            results.append(ids | {"bbox": [x1, y1, x2 - x1, y2 - y1], "score": found["confidence"]})
+    judge = COCOeval(truth, truth.loadRes(results), "bbox")
+    judge.params.imgIds, judge.params.iouThrs = sorted(truth.imgs)[:8], [0.5]
+    judge.params.areaRng = judge.params.areaRng[:1]
+    judge.evaluate()
+    hits = np.concatenate([each["dtMatches"][~each["dtIgnore"].astype(bool)] > 0 for each in judge.evalImgs if each])
+    assert len(hits) >= 20
+    assert hits.mean() >= 0.65
