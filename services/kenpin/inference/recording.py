@@ -1,11 +1,12 @@
-"""A prediction, its routing and the model's revision, stored in one transaction."""
+"""A prediction, its routing, the model's revision and the reviews that it calls for, stored in one transaction."""
 
 import random
 
 from sqlalchemy import insert
 
 from kenpin.stats.routing import route
-from kenpin.store import candidates, job_queue, revisions
+from kenpin.store import candidates, job_queue, review_opening, revisions
+from kenpin.store.audit_rates import audit_probability
 from kenpin.store.database import Database
 from kenpin.store.job_queue import Claim
 from kenpin.store.projects import Project
@@ -29,14 +30,16 @@ def record(db: Database, job: Claim, project: Project, build: Build, prediction:
         "capped": routing.capped,
         "doubt": routing.doubt,
         "reasons": routing.reasons,
-        "audit_probability": project.policy.audit_rate,
-        "audit_draw": random.random(),
         "brightness": brightness,
         "sharpness": sharpness,
         "candidates": candidates.pack(prediction.candidates),
     }
     with db.write() as connection:
-        if job_queue.still_held(connection, job):
-            connection.execute(_INSERT, row)
-            final = not routing.reasons
-            revisions.append(connection, job.id, routing.detections, final=final, policy_version=project.policy_version)
+        if not job_queue.still_held(connection, job):
+            return
+        probability, draw = audit_probability(connection, project, job.source), random.random()
+        connection.execute(_INSERT, row | {"audit_probability": probability, "audit_draw": draw})
+        final = not routing.reasons
+        revisions.append(connection, job.id, routing.detections, final=final, policy_version=project.policy_version)
+        audit_rank = draw / probability if draw < probability else None
+        review_opening.open_for_result(connection, job, project, routing, audit_rank)

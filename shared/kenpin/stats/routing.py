@@ -15,7 +15,7 @@ DOUBT_FLOOR = 0.02
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Annotated[float, Field(ge=0.001, le=1)]
-Label = Annotated[str, Field(min_length=1, max_length=200)]
+Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
 
 class Reason(StrEnum):
@@ -36,7 +36,7 @@ class LabelRule(BaseModel):
 
 
 class Policy(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     confidence: Threshold | None = Field(None, description="The lowest score reported. Null: the model's default.")
     review_below: Share | None = Field(
@@ -48,6 +48,16 @@ class Policy(BaseModel):
     max_doubt: float | None = Field(None, ge=0, description="An image whose doubt is over this goes to review.")
     review_empty: bool = Field(False, description="Send an image to review when nothing is found in it.")
     audit_rate: Share = Field(0.02, description="The share of all jobs that is drawn at random for audit.")
+    audit_share: float = Field(0.2, ge=0.01, le=1, description="The share of claims that is reserved for audits.")
+    second_opinion_rate: Share = Field(
+        0, description="The share of all jobs that several reviewers answer blind, if the project has that many."
+    )
+    second_opinion_reviewers: int = Field(2, ge=2, le=9, description="How many reviewers answer each of those jobs.")
+    deadline_hours: float = Field(
+        72, gt=0, le=8760, description="After this long the model's answer becomes final, marked unreviewed."
+    )
+    lease_seconds: int = Field(300, ge=1, le=86_400, description="How long a claim holds unless it is renewed.")
+    guidelines: str = Field("", max_length=20_000, description="What reviewers read beside the image.")
 
     def with_defaults(self, confidence: float, review_below: float) -> Self:
         """This policy with a model's thresholds wherever it sets none."""

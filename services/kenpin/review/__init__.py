@@ -1,0 +1,1 @@
+"""People check results: the queue, its deadlines, adjudication and the editor."""

@@ -1,0 +1,114 @@
+"""From the blind answers to one job to its result: by agreement, or by an administrator's decision."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, func, select, update
+
+from kenpin.errors import ConflictError, NotFoundError
+from kenpin.review import outcomes
+from kenpin.review.objects import tidied
+from kenpin.review.outcomes import LockedJob
+from kenpin.review.queue import Review
+from kenpin.review.schemas import Verdict
+from kenpin.shapes.annotations import Annotations, Answer
+from kenpin.shapes.detections import Detections
+from kenpin.store import projects, review_results
+from kenpin.store.accounts import Account
+from kenpin.store.ids import now
+from kenpin.store.projects import Project
+from kenpin.store.review_opening import lock_job
+from kenpin.store.tables.jobs import Decider, Status
+from kenpin.store.tables.reviews import Kind, Outcome, State, reviews, rounds
+
+if TYPE_CHECKING:
+    from kenpin.stats.agreement import Consensus
+
+
+def round_of(connection: Connection, job_id: str) -> Row[Any]:
+    found = connection.execute(select(rounds).where(rounds.c.job_id == job_id)).first()
+    if found is None:
+        raise NotFoundError(f"Job '{job_id}' was not sent out for blind answers.")
+    return found
+
+
+def answers_to(connection: Connection, job_id: str) -> Sequence[Row[Any]]:
+    blind = review_results.standing_answers.where(reviews.c.job_id == job_id, reviews.c.kind == Kind.BLIND)
+    return connection.execute(blind.order_by(reviews.c.answer_id)).all()
+
+
+def consensus_of(given: Sequence[Row[Any]]) -> "Consensus | None":
+    """Of the answers that found the image usable, if there are two. An annotator is named by their account's id."""
+    from kenpin.stats.agreement import find_consensus
+
+    usable = [
+        (Answer(each.job_id, each.width, each.height, each.author_id), review_results.as_detections(each.objects))
+        for each in given
+        if each.objects is not None
+    ]
+    return find_consensus(Annotations.from_detections(usable)) if len(usable) > 1 else None
+
+
+def fused(consensus: "Consensus") -> Detections:
+    found = consensus.annotations
+    return Detections(found.boxes, np.array(found.label_names, dtype=object)[found.label], found.scores)
+
+
+def conclude_if_complete(connection: Connection, job: LockedJob, project: Project) -> None:
+    if connection.scalar(select(reviews.c.id).where(_seats(job), reviews.c.state == State.OPEN).limit(1)):
+        return
+    given = answers_to(connection, job.id)
+    consensus, usable = consensus_of(given), [each.objects is not None for each in given]
+    if not given:
+        outcomes.stop_waiting(connection, job, project)
+        _close(connection, job, Outcome.EXPIRED, None)
+    elif len(given) == 1 or not any(usable):
+        last = given[-1]
+        found = review_results.as_detections(last.objects) if any(usable) else None
+        revision = outcomes.decide(connection, job, project, found, Decider.REVIEWER, last.author_id, last.note)
+        _close(connection, job, Outcome.SINGLE if len(given) == 1 else Outcome.AGREED, revision)
+    elif all(usable) and consensus and consensus.agreed:
+        note = f"Blind answers agreed: {', '.join(each.author for each in given)}."
+        author_id = given[-1].author_id
+        revision = outcomes.decide(connection, job, project, fused(consensus), Decider.REVIEWER, author_id, note)
+        _close(connection, job, Outcome.AGREED, revision)
+    else:
+        _change(connection, job, outcome=Outcome.DISPUTED)
+
+
+def adjudicate(connection: Connection, job_id: str, person: Account, verdict: Verdict) -> None:
+    job = lock_job(connection, job_id)
+    person.require(job.project)
+    if (outcome := round_of(connection, job_id).outcome) != Outcome.DISPUTED:
+        raise ConflictError(f"The answers to this job are not in dispute: its blind round is '{outcome}'.")
+    project = projects.get(connection, job.project)
+    since = connection.execute(select(func.min(reviews.c.policy_version)).where(_seats(job))).scalar_one()
+    found = None if verdict.unusable else tidied(connection, verdict.objects or [], job, project, since)
+    revision = outcomes.decide(connection, job, project, found, Decider.ADJUDICATOR, person.id, verdict.note)
+    _close(connection, job, Outcome.ADJUDICATED, revision, adjudicator_id=person.id)
+
+
+def reopen(connection: Connection, job: LockedJob, seat: Review) -> None:
+    """For an undo. It works alike whether the answers agreed or not, so it tells the reviewer nothing of the others."""
+    blind_round = round_of(connection, job.id)
+    if blind_round.outcome == Outcome.COLLECTING:
+        return
+    if blind_round.outcome == Outcome.ADJUDICATED or seat.deadline <= now():
+        raise ConflictError("It is too late to undo this answer: the job has been decided.")
+    if blind_round.outcome != Outcome.DISPUTED:
+        outcomes.postpone_audit(connection, job)
+        outcomes.restore(connection, job, job.revision - (job.status != Status.FAILED))
+    _change(connection, job, outcome=Outcome.COLLECTING, revision=None, closed_at=None, deadline=seat.deadline)
+
+
+def _seats(job: LockedJob) -> ColumnElement[bool]:
+    return (reviews.c.job_id == job.id) & (reviews.c.kind == Kind.BLIND)
+
+
+def _close(connection: Connection, job: LockedJob, outcome: Outcome, revision: int | None, **more: str) -> None:
+    _change(connection, job, outcome=outcome, revision=revision, deadline=None, closed_at=now(), **more)
+
+
+def _change(connection: Connection, job: LockedJob, **columns: object) -> None:
+    connection.execute(update(rounds).where(rounds.c.job_id == job.id).values(columns))
