@@ -11,6 +11,7 @@ from kenpin.errors import KenpinError
 COMMANDS = {
     "serve": "Run the server.",
     "detect": "Find objects in files and folders, with no server.",
+    "submit": "Send a folder of photos to a server.",
     "evaluate": "Measure precision and recall against labelled photos.",
     "agreement": "Measure how well annotators agree.",
     "models": "List, download, optimise and export models.",

@@ -54,7 +54,7 @@ def serve(
             backend = Backend.open(settings, bus := LocalBus())
             running.enter_context(_sole_use(settings.data_dir))
             set_up(backend, url)
-            handlers = [entry for entry in HANDLERS.items() for _ in range(process_count(entry[0], settings))]
+            handlers = [entry for entry in HANDLERS.items() for _ in range(process_count(entry[0], backend))]
             running.enter_context(local_workers(backend, bus, handlers))
         _serve_http(backend, listener, [only] if only else list(HTTP_SERVICES), url)
 

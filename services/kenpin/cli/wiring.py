@@ -10,16 +10,20 @@ from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import OperationalError
 
 from kenpin.errors import KenpinError
-from kenpin.settings import Settings, load_settings
+from kenpin.settings import load_settings
+from kenpin.store import projects
 from kenpin.store.backend import Backend
 from kenpin.store.signals import Queue
-from kenpin.vision.cores import usable_cores
+from kenpin.vision.cores import affordable_workers
 
 HTTP_SERVICES = {
     "gateway": "kenpin.gateway.service:SERVICE",
+    "review": "kenpin.review.service:SERVICE",
 }
 HANDLERS = {
     Queue.INFERENCE: "kenpin.inference.handler:Inference",
+    Queue.METRICS: "kenpin.metrics.handler:Metrics",
+    Queue.DELIVERY: "kenpin.delivery.handler:Delivery",
 }
 
 DataDir = Annotated[
@@ -28,10 +32,14 @@ DataDir = Annotated[
 ]
 
 
-def process_count(queue: Queue, settings: Settings) -> int:
+def process_count(queue: Queue, backend: Backend) -> int:
     if queue != Queue.INFERENCE:
         return 1
-    return usable_cores() if settings.inference_workers is None else settings.inference_workers
+    if backend.settings.inference_workers is not None:
+        return backend.settings.inference_workers
+    with backend.db.read() as connection:
+        model = projects.get(connection, projects.DEFAULT).model
+    return affordable_workers(backend.files.path(model.file_key))
 
 
 @contextmanager

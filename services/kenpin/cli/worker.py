@@ -1,11 +1,17 @@
 """`kenpin worker`"""
 
+import time
+from contextlib import closing
 from typing import Annotated
 
 import typer
+from sqlalchemy.exc import DBAPIError
 
 from kenpin.cli.wiring import HANDLERS, DataDir, process_count
+from kenpin.errors import KenpinError, NotFoundError
 from kenpin.settings import load_settings
+from kenpin.store import projects
+from kenpin.store.backend import Backend
 from kenpin.store.signals import Queue
 from kenpin.tasks.distributed import run_worker
 
@@ -20,4 +26,23 @@ def worker(
 ) -> None:
     """Run one service's worker on Celery. It needs KENPIN_DATABASE_URL, KENPIN_REDIS_URL and the gateway's files."""
     settings = load_settings(data_dir=data_dir)
-    run_worker(name, HANDLERS[name], settings, processes or process_count(name, settings) or 1)
+    if settings.redis_url is None:
+        raise KenpinError("A worker needs KENPIN_REDIS_URL and KENPIN_DATABASE_URL. `kenpin serve` runs its own.")
+    backend = Backend.open(settings)
+    with closing(backend.db):
+        _wait_for_set_up(backend)
+        processes = processes or process_count(name, backend) or 1
+    run_worker(name, HANDLERS[name], settings, settings.redis_url.get_secret_value(), processes)
+
+
+def _wait_for_set_up(backend: Backend) -> None:
+    """Services may start in any order."""
+    while True:
+        try:
+            with backend.db.read() as connection:
+                projects.get(connection, projects.DEFAULT)
+            return
+        except (DBAPIError, NotFoundError) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            typer.echo(f"Waiting for `kenpin serve` or `kenpin migrate` to set up the database: {cause}", err=True)
+            time.sleep(2)

@@ -29,6 +29,7 @@ class Order:
     idempotency_key: str | None = None
     batch_id: str | None = None
     bulk: bool = False
+    labelling: bool = False
 
 
 _INSERT = insert(jobs)

@@ -20,6 +20,7 @@ class Claim:
     source: str | None
     batch_id: str | None
     expected_counts: dict[str, int] | None
+    labelling: bool
     lease_id: str
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from celery import bootsteps, signals
 
-from kenpin.errors import KenpinError
 from kenpin.logs import configure_logging
 from kenpin.settings import Settings
 from kenpin.store.backend import Backend
@@ -20,10 +19,7 @@ from kenpin.tasks.worker import LOOK_SECONDS, Worker
 _TASK_SECONDS = 3
 
 
-def run_worker(queue: Queue, handler: str, settings: Settings, processes: int) -> None:
-    if settings.redis_url is None:
-        raise KenpinError("A worker needs KENPIN_REDIS_URL and KENPIN_DATABASE_URL. `kenpin serve` runs its own.")
-    url = settings.redis_url.get_secret_value()
+def run_worker(queue: Queue, handler: str, settings: Settings, url: str, processes: int) -> None:
     app = celery_app(url)
     make_handler = pkgutil.resolve_name(handler)
 

@@ -22,10 +22,24 @@ class Link:
 MENU = {
     _("Work"): [
         Link(_("Detect"), "/", Role.CLIENT),
+        Link(_("Jobs"), "/jobs", Role.CLIENT),
+        Link(_("Counts"), "/counts", Role.CLIENT),
+        Link(_("Review"), "/review", Role.REVIEWER),
+        Link(_("Backlog"), "/review/backlog"),
+    ],
+    _("Measure"): [
+        Link(_("Quality"), "/quality"),
+        Link(_("Data sets"), "/datasets"),
+        Link(_("Evaluations"), "/evaluations"),
+        Link(_("Agreement"), "/agreement"),
     ],
     _("Set up"): [
+        Link(_("Policy"), "/policy"),
+        Link(_("Webhooks"), "/webhooks"),
+        Link(_("People"), "/people", all_projects=True),
         Link(_("Projects"), "/projects", all_projects=True),
         Link(_("API keys"), "/keys", all_projects=True),
+        Link(_("API reference"), "/docs", Role.CLIENT),
     ],
 }
 
