@@ -17,7 +17,7 @@ _SAMPLE = 4_000_000
 _FEWEST = 2
 _OVERHEAD = 10  # the work of a comparison, whatever it holds
 # The work of a pair of true shapes, few of which overlap enough to be measured: when matched, and as whole answers.
-_SHAPE_WORK = {"boxes": (1, 1), "outlines": (10, 400), "cuboids": (10, 20)}
+_SHAPE_WORK = {"boxes": (1, 1), "outlines": (30, 400), "cuboids": (10, 20)}
 _ENOUGH_MATCHES = 1000  # a sample with fewer chance matches is enlarged
 
 

@@ -94,7 +94,8 @@ def _ks(distances: _Distances, cells: Cells, count: Floats) -> tuple[Estimate, R
     cuts = np.sort(distances.observed) + _TIE
     order = np.argsort(distances.chance)
     by_chance = (
-        np.r_[0, np.cumsum(distances.weight[order])][np.searchsorted(distances.chance[order], cuts)] / distances.weight.sum()
+        np.r_[0, np.cumsum(distances.weight[order])][np.searchsorted(distances.chance[order], cuts)]
+        / distances.weight.sum()
     )
     cut = cuts[np.argmax(np.arange(1, len(cuts) + 1) / len(cuts) - by_chance)]
 

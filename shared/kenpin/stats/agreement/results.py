@@ -87,7 +87,7 @@ class Coverage:
 class Settings:
     iou: float
     loose_iou: float
-    shapes: str
+    shapes: Literal["boxes", "outlines", "cuboids"]
     scaled: bool  # whether images of different sizes were scaled to one
     max_images: int | None
 
