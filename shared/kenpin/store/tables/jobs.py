@@ -14,7 +14,6 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
-    false,
 )
 
 from kenpin.store.tables import core
@@ -53,7 +52,7 @@ jobs = Table(
     Column("width", Integer, nullable=False),
     Column("height", Integer, nullable=False),
     Column("bulk", Boolean, nullable=False),  # waits behind single photos
-    Column("labelling", Boolean, nullable=False, server_default=false()),  # sent only to be labelled by people
+    Column("labelling", Boolean, nullable=False, default=False),  # sent only to be labelled by people
     Column("attempts", Integer, nullable=False),
     Column("lease_id", Id),
     Column("revision", Integer),  # the newest

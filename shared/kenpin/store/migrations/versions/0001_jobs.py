@@ -99,7 +99,7 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("bulk", sa.Boolean(), nullable=False),
-        sa.Column("labelling", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("labelling", sa.Boolean(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("lease_id", ID, nullable=True),
         sa.Column("revision", sa.Integer(), nullable=True),
