@@ -29,9 +29,14 @@ def overlap(a, b, crowd):
     return shared / (area_a if crowd else area_a + area_b - shared)
 
 
+def size_and_place(row):
+    x1, y1, x2, y2 = row[2]
+    return -(x2 - x1) * (y2 - y1), row[2]
+
+
 def naive(truth, found, iou):
-    unused, result = sorted(truth), []
-    for one in sorted(found, key=lambda row: (-row[3], row[2])):
+    unused, result = sorted(truth, key=size_and_place), []
+    for one in sorted(found, key=lambda row: (-row[3], size_and_place(row))):
         close = [row for row in unused if row[:2] == one[:2] and overlap(one[2], row[2], row[3]) >= iou]
         if objects := [row for row in close if not row[3]]:
             best = max(objects, key=lambda row: overlap(one[2], row[2], False))

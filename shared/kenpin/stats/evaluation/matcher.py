@@ -43,11 +43,11 @@ def match(
     """By falling score, each detection takes the unused truth of its label with the highest IoU, if at least `iou`.
 
     `ignored` marks crowd regions in the truth: a detection that finds nothing else and lies inside one is
-    IGNORED. Ties are settled by the coordinates, so the order of the rows does not matter.
+    IGNORED. Ties are settled by size and place, so the order of the rows does not matter.
     """
     ignored = np.zeros(len(truth.image), bool) if ignored is None else ignored
     detection, row, overlap = _overlaps(truth, detections, ignored, iou)
-    detection_rank = np.argsort(fixed_order(detections, scores))
+    detection_rank = np.argsort(fixed_order(detections, scores), kind="stable")
     truth_rank = np.argsort(fixed_order(truth, np.zeros(len(ignored))))
     order = np.lexsort((truth_rank[row], -overlap, detection_rank[detection]))
     detection, row, close = detection[order], row[order], overlap[order] >= iou
@@ -66,14 +66,15 @@ def match(
 
 
 def fixed_order(rows: Boxes, scores: Floats) -> Ints:
-    """The rows by image, then label, then falling score, then coordinates."""
+    """The rows by image, then label, then falling score, then falling area, then coordinates."""
     group = rows.image * (rows.label.max(initial=0) + 1) + rows.label
     _, score_rank = np.unique(-scores, return_inverse=True)
     key = group * len(scores) + score_rank
     order = np.argsort(key)
     same = np.flatnonzero(np.diff(key[order]) == 0)
     tied = np.union1d(same, same + 1)
-    order[tied] = order[tied][np.lexsort((*rows.boxes[order[tied]].T[::-1], key[order[tied]]))]
+    boxes = rows.boxes[order[tied]]
+    order[tied] = order[tied][np.lexsort((*boxes.T[::-1], -box_area(boxes), key[order[tied]]))]
     return order
 
 
