@@ -40,8 +40,8 @@ def _lines(result: Agreement) -> Iterator[str]:
     )
     for name, closeness in (("Localisation", result.localisation), ("Overall", result.overall)):
         if found := closeness.divergence:
-            images = harmless(some(found.images))
-            yield f"{name} σ and KS disagree, most of all on {images}. Without those σ is {decimal(found.sigma_without)}."
+            images, without = harmless(some(found.images)), decimal(found.sigma_without)
+            yield f"{name} σ and KS disagree, most of all on {images}. Without those σ is {without}."
     yield from _breakdowns(result)
     yield ""
     yield from (f"{name}: {fact}" for name, fact in facts(result).items())

@@ -79,7 +79,7 @@ def _picture(
         for n, name in enumerate(sorted(names, key=natural_key))
     }
     solid = panel.figures.kind == "cuboids"
-    marks = _plan(panel, rows) if solid else [_flat(panel, index, image) for index in rows]
+    marks = _plan(panel, rows) if solid else [_flat(panel, index, image) for index in rows.tolist()]
     captioned = [(row.image, keys[objects.answer[i]].annotator, tuple(objects.boxes[i])) in disputed for i in rows]
     marks = [
         replace(mark, text=objects.label_names[objects.label[i]] * caption, colour=key.colour, dashes=key.dashes)

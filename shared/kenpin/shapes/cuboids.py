@@ -1,7 +1,7 @@
 """Exact geometry of freely rotated cuboids, in batches. A row is centre (3), size (3) and an xyzw quaternion (4)."""
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from kenpin.shapes.outlines import Cuboid
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 # The corners of each face, anticlockwise as seen from outside.
 _FACES = np.array([[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]])
+_SIGNED_AXES = np.array([np.diag(s)[list(p)] for s in product((1, -1), repeat=3) for p in permutations(range(3))])
+_SYMMETRIES = _SIGNED_AXES[np.linalg.det(_SIGNED_AXES) > 0]
 _BATCH = 1024  # pairs whose faces fit in the processor's cache
 
 
@@ -44,9 +46,8 @@ def fuse_cuboids(rows: Floats) -> Cuboid:
     from scipy.spatial.transform import Rotation
 
     # One cuboid can be written with its axes in 24 ways. Rewrite each in the way nearest to the first's.
-    symmetries = Rotation.create_group("O").as_matrix().round()
     rotations = _rotations(rows)
-    nearest = symmetries[np.einsum("ij,nik,skj->ns", rotations[0], rotations, symmetries).argmax(axis=1)]
+    nearest = _SYMMETRIES[np.einsum("ij,nik,skj->ns", rotations[0], rotations, _SYMMETRIES).argmax(axis=1)]
     size = np.median(np.einsum("nk,nkj->nj", rows[:, 3:6], np.abs(nearest)), axis=0)
     x, y, z, w = Rotation.from_matrix(rotations @ nearest).mean().as_quat().tolist()
     return Cuboid(tuple(np.median(rows[:, :3], axis=0).tolist()), tuple(size.tolist()), (x, y, z, w))

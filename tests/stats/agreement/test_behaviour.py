@@ -118,6 +118,12 @@ def test_a_sampled_baseline_is_stated_and_close_to_the_full_one(request):
     assert [e.value for e in headline(sample)] == pytest.approx([e.value for e in headline(full)], abs=0.02)
 
 
+def test_a_verdict_from_a_few_images_asks_for_more():
+    few, many = (measure_agreement(simulate([CAREFUL] * 2, images)).verdict for images in (4, 40))
+    assert few.kind == many.kind == "agree"
+    assert ["More images are needed" in each.sentences[-1] for each in (few, many)] == [True, False]
+
+
 def test_an_empty_answer_counts_and_an_image_never_given_does_not():
     shared = [("1", "a", [BOX]), ("1", "b", [BOX]), ("2", "a", [ELSEWHERE]), ("2", "b", [ELSEWHERE]), ("3", "a", [BOX])]
     never_given, empty = (measure_agreement(answered(*shared, *more)) for more in ([], [("3", "b", [])]))

@@ -114,4 +114,5 @@ def presence_alpha(evidence: Evidence) -> Estimate:
         (share.value == 0, NO_OBJECTS),
         (share.value == 1, "everyone found every object, so presence never varies"),
     ]
-    return cells.corrected_mean(differing, values, Ratio(expected, (2 - 4 * share.value) * share.influence), reasons)[0]
+    [alpha] = cells.corrected_mean(differing, values, Ratio(expected, (2 - 4 * share.value) * share.influence), reasons)
+    return Estimate(alpha.value, (max(alpha.interval[0], -1), alpha.interval[1])) if alpha.interval else alpha

@@ -22,8 +22,8 @@ from kenpin.stats.agreement.results import (
 from kenpin.stats.agreement.verdict import verdict
 from kenpin.stats.names import some
 
-# The objects and answers in all observed pairs of answers: 600,000 images x 3 annotators x 7 boxes.
-MAX_WORK = 30_000_000
+# The objects and answers in all observed pairs of answers: 300,000 images x 3 annotators x 7 boxes.
+MAX_WORK = 15_000_000
 LISTED_IMAGES = 50
 
 

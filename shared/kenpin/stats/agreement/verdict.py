@@ -11,6 +11,7 @@ LOW_IOU = 0.75  # the mean IoU under which even the objects that match are loose
 NEAR_CHANCE = 0.1
 OTHER_SIZE = 1.1  # a ratio of areas
 _PADDED = 1.5  # a ratio of areas that can by itself bring agreement down to chance
+_VAGUE = 0.3  # the width of an interval
 _CHANCE = (
     "People agree hardly better than answers to different images do. "
     "Check that they saw the same images, and looked at them."
@@ -51,16 +52,16 @@ def verdict(
     }
     findings = sorted((kind for kind in causes if causes[kind][0] >= NOTABLE), key=lambda kind: -causes[kind][0])
     sentences = [causes[kind][1] for kind in findings]
-    if max(detection.interval[0], overall.value or 0) < NEAR_CHANCE:
-        if findings[:1] == ["loose"] and any((row.size_ratio or 1) > _PADDED for row in annotators):
-            return Verdict("loose", ["loose", "chance"], [sentences[0], _CHANCE])
-        return Verdict("chance", ["chance"], [_CHANCE])
-    if findings:
-        return Verdict(findings[0], findings, sentences)
-    small = (
-        f"{missed:.1%} of objects are missed, {loose:.1%} are drawn loosely and {mislabelled:.1%} have another label"
-    )
-    return Verdict("agree", ["agree"], [f"People agree closely: {small}."])
+    low, high = detection.interval
+    if max(low, overall.value or 0) < NEAR_CHANCE:
+        padded = findings[:1] == ["loose"] and any((row.size_ratio or 1) > _PADDED for row in annotators)
+        findings, sentences = (["loose", "chance"], [sentences[0], _CHANCE]) if padded else (["chance"], [_CHANCE])
+    if not findings:
+        small = f"{missed:.1%} of objects are missed, {loose:.1%} are loose and {mislabelled:.1%} have another label"
+        findings, sentences = ["agree"], [f"People agree closely: {small}."]
+    if high - low > _VAGUE:
+        sentences.append(f"More images are needed to be sure: detection may be anywhere from {low:.2f} to {high:.2f}.")
+    return Verdict(findings[0], findings, sentences)
 
 
 def with_habits(rows: list[AnnotatorRow]) -> list[AnnotatorRow]:
