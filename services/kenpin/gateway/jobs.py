@@ -1,10 +1,10 @@
 """Sending photos and reading their results."""
 
+import asyncio
 from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Depends, Form, Header, Query, Request, Response, UploadFile
-from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, TypeAdapter, ValidationError
 
 from kenpin.errors import KenpinError, NotFoundError
@@ -63,9 +63,9 @@ async def submit_job(
         idempotency_key=idempotency_key or None,
     )
     caller.require(order.project)
-    job_id, is_new = await run_in_threadpool(intake.accept, store, await form.image.read(), order)
+    job_id, is_new = await asyncio.to_thread(intake.accept, store, await form.image.read(), order)
     waiters: Waiters = request.app.state.waiters
-    read = partial(run_in_threadpool, visible_job, job_id, caller, store)
+    read = partial(visible_job, job_id, caller, store)
     job = await waiters.wait(job_id, read, _is_answered, wait, is_new=is_new and wait > 0)
     response.status_code = 200 if wait and _is_answered(job) else 202
     response.headers["Location"] = f"/v1/jobs/{job_id}"
@@ -97,13 +97,12 @@ async def get_job(
 ) -> Job:
     """A job, with its newest revision as `result`."""
     waiters: Waiters = request.app.state.waiters
-    read = partial(run_in_threadpool, visible_job, job_id, caller, store)
+    read = partial(visible_job, job_id, caller, store)
     return await waiters.wait(job_id, read, _is_answered if until == "first" else _is_settled, wait)
 
 
-def visible_job(job_id: str, caller: Caller, store: Store) -> Job:
-    with store.db.read() as connection:
-        job = jobs.get(connection, job_id)
+async def visible_job(job_id: str, caller: Caller, store: Store) -> Job:
+    job = await store.db.look_up(lambda connection: jobs.get(connection, job_id))
     caller.require(job.project)
     return job
 

@@ -1,14 +1,18 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import asyncio
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from kenpin.errors import KenpinError
 from kenpin.store.signals import Bus, Queue
+
+Found = TypeVar("Found")
 
 
 class Database:
@@ -22,6 +26,15 @@ class Database:
     def read(self) -> Connection:
         """A connection, for a `with` block, on which each statement sees all that is committed."""
         return self.engine.connect()
+
+    async def look_up(self, query: Callable[[Connection], Found]) -> Found:
+        """A read by key, from the event loop. SQLite's never waits, and costs less than a trip to a thread."""
+
+        def run() -> Found:
+            with self.read() as connection:
+                return query(connection)
+
+        return run() if self.engine.name == "sqlite" else await asyncio.to_thread(run)
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
@@ -62,14 +75,14 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
 def _engine(address: str, durable: bool) -> Engine:
     url = make_url(address)
     # The drivers stay in autocommit, so that a read costs one round trip and `write` alone opens transactions.
-    common = {"isolation_level": "AUTOCOMMIT", "pool_size": 10, "max_overflow": 10, "hide_parameters": True}
+    common = {"isolation_level": "AUTOCOMMIT", "pool_size": 10, "pool_use_lifo": True, "hide_parameters": True}
     if url.get_backend_name() in ("postgres", "postgresql"):
         options = "-c idle_in_transaction_session_timeout=60s" + ("" if durable else " -c synchronous_commit=off")
         arguments = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": options}
         return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **common)
     if url.get_backend_name() != "sqlite":
         raise KenpinError(f"KENPIN_DATABASE_URL names {url.get_backend_name()}; Kenpin runs on PostgreSQL or SQLite.")
-    engine = create_engine(url, connect_args={"timeout": 30}, **common)
+    engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1, **common)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:

@@ -1,7 +1,7 @@
 """Accepting a photo as a job."""
 
 import hashlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, bindparam, func, insert, select
 from sqlalchemy.exc import IntegrityError
@@ -12,12 +12,13 @@ from kenpin.store.backend import Backend
 from kenpin.store.database import ring
 from kenpin.store.ids import new_id, time_of
 from kenpin.store.signals import Queue
+from kenpin.store.tables import core
 from kenpin.store.tables.base import constant
 from kenpin.store.tables.jobs import Status, jobs
 from kenpin.vision.images import probe
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Order:
     """What the caller says about a photo."""
 
@@ -33,7 +34,9 @@ class Order:
 
 
 _INSERT = insert(jobs)
-_DEPTH = select(func.count()).where(jobs.c.status == constant(Status.QUEUED), jobs.c.bulk == bindparam("bulk"))
+_waiting = select(func.count()).where(jobs.c.status == constant(Status.QUEUED), jobs.c.bulk == bindparam("bulk"))
+# No row if there is no such project.
+_DEPTH = select(_waiting.scalar_subquery()).where(core.projects.c.name == bindparam("project"))
 _BY_KEY = select(jobs).where(jobs.c.project == bindparam("project"), jobs.c.idempotency_key == bindparam("key"))
 
 
@@ -49,18 +52,21 @@ def accept(backend: Backend, image: bytes, order: Order) -> tuple[str, bool]:
     info = probe(image, settings.max_image_pixels)
     sha256 = hashlib.sha256(image).hexdigest()
     with backend.db.read() as connection:
-        order = _with_known_labels(order, projects.get(connection, order.project))
+        waiting = connection.scalar(_DEPTH, {"bulk": order.bulk, "project": order.project})
+        if waiting is None or order.expected_counts:
+            order = _with_known_labels(order, projects.get(connection, order.project))
         if earlier := _earlier_job(connection, order, sha256):
             return earlier, False
-        if connection.execute(_DEPTH, {"bulk": order.bulk}).scalar_one() >= settings.max_queued_jobs:
+        if (waiting or 0) >= settings.max_queued_jobs:
             raise BusyError(f"The queue is full: {settings.max_queued_jobs:,} jobs are waiting.", retry_after=5)
 
     job_id = new_id()
     backend.files.put(image_key(job_id), image)
     row = {"id": job_id, "status": Status.QUEUED, "attempts": 0, "sha256": sha256, "created_at": time_of(job_id)}
+    row |= {"width": info.width, "height": info.height, "media_type": info.media_type}
     try:
         with backend.db.write() as connection:
-            connection.execute(_INSERT, row | asdict(order) | asdict(info))
+            connection.execute(_INSERT, row | vars(order))
             ring(connection, Queue.INFERENCE)
     except IntegrityError:  # The same key arrived twice at once.
         backend.files.delete(image_key(job_id))

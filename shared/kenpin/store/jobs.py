@@ -63,11 +63,9 @@ def _with_revision(which: ColumnElement[bool] | bool) -> Select[*tuple[Any, ...]
 _NEWEST = _with_revision(revisions.c.number == jobs.c.revision)
 _ONE = _NEWEST.where(jobs.c.id == bindparam("job"))
 _HISTORY = _with_revision(True).where(jobs.c.id == bindparam("job")).order_by(revisions.c.number)
-_DETECTIONS = (
-    select(detections)
-    .where(detections.c.job_id.in_(bindparam("jobs", expanding=True)))
-    .order_by(*detections.primary_key)
-)
+_detections = select(detections).order_by(*detections.primary_key)
+_DETECTIONS_OF_ONE = _detections.where(detections.c.job_id == bindparam("job"))
+_DETECTIONS_OF_MANY = _detections.where(detections.c.job_id.in_(bindparam("jobs", expanding=True)))
 
 
 def get(connection: Connection, job_id: str) -> Job:
@@ -92,7 +90,9 @@ def newest_first(connection: Connection, conditions: Sequence[ColumnElement[bool
 def _jobs(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Job]:
     found = defaultdict(list)
     if answered := [row.id for row in rows if row.number]:
-        for job_id, number, _, label, confidence, *box in connection.execute(_DETECTIONS, {"jobs": answered}):
+        query = _DETECTIONS_OF_ONE if len(answered) == 1 else _DETECTIONS_OF_MANY  # A list is slow to expand.
+        stored = connection.execute(query, {"job": answered[0], "jobs": answered}).all()
+        for job_id, number, _, label, confidence, *box in stored:
             found[job_id, number].append({"label": label, "confidence": confidence, "box": box})
     return [_job(row._asdict(), found[row.id, row.number]) for row in rows]
 

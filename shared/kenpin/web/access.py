@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
@@ -44,7 +43,7 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             backend: Backend = request.app.state.backend
             if access.roles is not None:
-                caller = await run_in_threadpool(_identify, request, backend)
+                caller = await _identify(request, backend)
                 if caller is None:
                     return _ask_to_sign_in(request, access)
                 request.state.caller = caller
@@ -84,16 +83,14 @@ def require_own_page(request: Request) -> None:
         raise ForbiddenError(f"A change made with a sign-in cookie needs the {PAGE_HEADER} header. Programs use a key.")
 
 
-def _identify(request: Request, backend: Backend) -> Account | None:
+async def _identify(request: Request, backend: Backend) -> Account | None:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        with backend.db.read() as connection:
-            return accounts.by_key(connection, key.strip())
+        return await backend.db.look_up(lambda connection: accounts.by_key(connection, key.strip()))
     if token := request.cookies.get(COOKIE):
         if request.method not in ("GET", "HEAD"):
             require_own_page(request)
-        with backend.db.read() as connection:
-            return sign_ins.holder(connection, token, "cookie")
+        return await backend.db.look_up(lambda connection: sign_ins.holder(connection, token, "cookie"))
     return None
 
 
