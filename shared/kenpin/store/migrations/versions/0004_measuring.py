@@ -60,3 +60,27 @@ def upgrade() -> None:
         sqlite_where=sa.text("finished_at IS NULL"),
         postgresql_where=sa.text("finished_at IS NULL"),
     )
+    op.create_table(
+        "datasets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("labelled_by", sa.Text(), nullable=True),
+        sa.Column("is_detections", sa.Boolean(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", ID, nullable=True),
+        sa.Column("contents", sa.JSON(), nullable=True),
+        sa.Column("author_id", ID, nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("frozen_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint(
+            "frozen_at IS NULL OR (contents IS NOT NULL AND labelled_by IS NOT NULL AND NOT is_detections)",
+            name=op.f("datasets_frozen_is_complete_ck"),
+        ),
+        sa.ForeignKeyConstraint(["author_id"], ["accounts.id"], name=op.f("datasets_author_id_fk")),
+        sa.ForeignKeyConstraint(["project"], ["projects.name"], name=op.f("datasets_project_fk")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("datasets_run_id_fk"), ondelete="SET NULL"),
+        sa.PrimaryKeyConstraint("id", name=op.f("datasets_pk")),
+    )
+    op.create_index("datasets_by_project", "datasets", ["project", "id"], unique=False)
