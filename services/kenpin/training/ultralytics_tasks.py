@@ -24,12 +24,14 @@ def detect(model: Any) -> None:
     torch.set_num_threads(1)
     for photo in order["photos"]:
         start = time.process_time()
-        boxes = model.predict(decode(Path(photo).read_bytes()).pixels[..., ::-1].copy(), **settings)[0].boxes
+        picture = decode(Path(photo).read_bytes())
+        boxes = model.predict(picture.pixels[..., ::-1].copy(), **settings)[0].boxes
+        seconds = time.process_time() - start
         records = [
             {"label": model.names[int(label)], "confidence": score, "box": box}
             for *box, score, label in boxes.data.tolist()
         ]
-        answers.append({"detections": records, "seconds": time.process_time() - start})
+        answers.append({"width": picture.width, "height": picture.height, "detections": records, "seconds": seconds})
     Path("detections.json").write_text(json.dumps(answers), "utf-8")
 
 

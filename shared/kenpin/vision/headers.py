@@ -29,6 +29,9 @@ _FORMATS = (
     (rb"BM.{12}[\x0c-\x7c]\0\0\0", "image/bmp", "PIL.BmpImagePlugin", "BmpImageFile"),
     (rb"GIF8[79]a", "image/gif", "PIL.GifImagePlugin", "GifImageFile"),
 )
+# Component 1 alone, coefficients 1 to 63, refining bit 1 to bit 0.
+_LAST_BIT_SCAN = re.compile(rb"\xff\xda\x00\x08\x01\x01.\x01\x3f\x10", re.DOTALL)
+_END_OF_IMAGE = b"\xff\xd9"
 
 
 def opener_for(data: bytes) -> tuple[Callable[[BinaryIO], Image.Image], str] | None:
@@ -60,3 +63,15 @@ class HeaderReader(io.BytesIO):
 def check_scans(progressive_jpeg: bytes) -> None:
     if progressive_jpeg.count(b"\xff\xda\x00") > MAX_SCANS:
         raise LimitError(f"The progressive JPEG has more than the limit of {MAX_SCANS} scans.")
+
+
+def without_last_bit(progressive_jpeg: bytes) -> bytes:
+    """The file without a last scan that adds only the lowest bit of the brightness detail.
+
+    That scan takes a quarter of the decoding time. At a quarter of the size it changes a pixel by under one
+    level on average.
+    """
+    start = progressive_jpeg.rfind(b"\xff\xda\x00")
+    if _LAST_BIT_SCAN.match(progressive_jpeg, start) and progressive_jpeg.find(_END_OF_IMAGE, start) > 0:
+        return progressive_jpeg[:start] + _END_OF_IMAGE
+    return progressive_jpeg

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from kenpin.errors import KenpinError, LimitError
-from kenpin.vision.headers import FORMAT_NAMES, HeaderReader, check_scans, opener_for
+from kenpin.vision.headers import FORMAT_NAMES, HeaderReader, check_scans, opener_for, without_last_bit
 
 MAX_PIXELS = 120_000_000
 IMAGE_SUFFIXES = frozenset(
@@ -102,11 +102,13 @@ def _upright(data: bytes, longest_side: int | None, max_pixels: int) -> tuple[Im
     with _opened(data, max_pixels) as (image, _):
         orientation = _orientation(image)
         width, height = _upright_size(image, orientation)
-        if image.info.get("progressive"):
-            check_scans(data)
         if longest_side:
             share = longest_side / max(image.size)
             image.draft(None, (math.ceil(image.width * share), math.ceil(image.height * share)))
+        if isinstance(image, ImageFile.ImageFile) and image.info.get("progressive"):
+            check_scans(data)
+            if max(image.size) * 4 <= max(width, height) + 3:
+                image.fp = io.BytesIO(without_last_bit(data))
         image.load()
         image = _as_rgb(image)
     if orientation in _TURNS:

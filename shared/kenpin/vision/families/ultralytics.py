@@ -2,7 +2,7 @@
 
 import math
 from ast import literal_eval
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -130,6 +130,9 @@ class Ultralytics(Family):
 def _literal(signature: Signature, key: str, default: Any) -> Any:
     """Ultralytics writes its metadata as Python literals."""
     try:
-        return literal_eval(signature.metadata[key]) if key in signature.metadata else default
-    except (SyntaxError, ValueError) as error:
-        raise ModelError(f"The model's metadata {key!r} cannot be read: {signature.metadata[key][:80]!r}.") from error
+        value = literal_eval(signature.metadata[key]) if key in signature.metadata else default
+    except (SyntaxError, TypeError, ValueError):
+        value = None
+    if value is None or isinstance(value, Collection) != isinstance(default, Collection):
+        raise ModelError(f"The model's metadata {key!r} cannot be read: {signature.metadata[key][:80]!r}.")
+    return value
