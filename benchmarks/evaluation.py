@@ -136,9 +136,7 @@ def main() -> None:
 
         paths = written(IMAGES)
         ours = sorted(kenpin(paths) for _ in range(3))[1]
-        print(
-            f"{IMAGES:,} images, {IMAGES * DETECTIONS_AN_IMAGE:,} detections: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB"
-        )
+        print(f"{IMAGES:,} images of {DETECTIONS_AN_IMAGE} detections: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB")
         print(f"As an HTML report: {kenpin(paths, 'html').seconds:.2f} s")
         for name in PEERS:
             if name in chosen:

@@ -135,7 +135,7 @@ def test_a_comparison_is_printed_for_the_chosen_labels(truth, tmp_path):
 
 
 def test_the_report_stands_alone_puts_the_verdict_first_and_keeps_text_as_text(truth, tmp_path):
-    name = "<img src=x>みかん"
+    name = "<img><script>みかん"
     (tmp_path / "2.png").write_bytes(b"damaged")
     box = {"label": "red", "box": [100, 100, 150, 150], "confidence": 0.8}
     found = write(tmp_path / "found.json", {"image": "0.png", "objects": [box]})

@@ -32,7 +32,7 @@ def overlay(
     """`photo` is the file in any format, and raises ImageError if unreadable. With neither it nor a known `size`,
     the picture is as large as the marks need."""
     if photo is None:
-        right, bottom = np.max([(1, 1), *(mark.box[2:] for mark in marks)], axis=0).tolist()
+        right, bottom = (max([1.0, *(float(mark.box[side]) for mark in marks)]) for side in (2, 3))
         width, height = size[0] or right * 1.03, size[1] or bottom * 1.03
         ground = Markup('<rect width="{:g}" height="{:g}" fill="#fff" stroke="{}"/>').format(width, height, HAIRLINE)
     else:
@@ -43,12 +43,12 @@ def overlay(
         ground = Markup(
             '<image width="{:g}" height="{:g}" preserveAspectRatio="none" href="data:image/jpeg;base64,{}"/>'
         ).format(width, height, b64encode(to_jpeg(photo, PHOTO_SIDE)).decode())
-    letter = max(width, height * 4 / 3) / 42
+    letter = max(width, height * 4 / 3) / 48
     opening = Markup(
         '<svg class="overlay" xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{}" viewBox="0 0 {:g} {:g}" '
         'font-family="{}" font-size="{:g}" font-weight="600" stroke-linejoin="round">'
     ).format(description, width, height, FONTS, letter)
-    captions = _captions([mark for mark in marks if mark.text], letter, width)
+    captions = _captions([mark for mark in marks if mark.text], letter, width, height)
     return Markup().join([opening, ground, *map(_line, marks), *captions, Markup("</svg>")])
 
 
@@ -77,15 +77,17 @@ def _rings(mark: Mark) -> Sequence[Floats]:
     return [np.array([x1, y1, x2, y1, x2, y2, x1, y2])]
 
 
-def _captions(marks: Sequence[Mark], letter: float, width: float) -> list[Markup]:
-    """Each text at its mark's corner, or a little below if the place is taken. Texts with no room are left out."""
+def _captions(marks: Sequence[Mark], letter: float, width: float, height: float) -> list[Markup]:
+    """Each text above its mark, or else just inside or below it. Texts with no room are left out."""
     taken: list[tuple[float, float, float]] = []
     captions = []
     for mark in marks:
         length = letter * sum(0.58 if character.isascii() else 1 for character in mark.text)
         x = max(min(mark.box[0] + letter / 4, width - length), 0)
-        for y in (max(mark.box[1], 0) + letter * line for line in (1.05, 2.2, 3.35)):
-            if not any(abs(y - row) < letter * 1.1 and x < end and start < x + length for start, end, row in taken):
+        for y in (mark.box[1] - letter * 0.4, mark.box[1] + letter * 1.05, mark.box[3] + letter * 1.05):
+            if letter <= y <= height and not any(
+                abs(y - row) < letter * 1.1 and x < end and start < x + length for start, end, row in taken
+            ):
                 taken.append((x, x + length, y))
                 caption = Markup(
                     '<text x="{:g}" y="{:g}" fill="{}" stroke="#fff" stroke-width="{:g}" paint-order="stroke">{}</text>'

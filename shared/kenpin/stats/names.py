@@ -28,7 +28,7 @@ def unify_labels(*sources: Iterable[str]) -> dict[str, str]:
     for position, source in enumerate(sources):
         for label in sorted(set(source)):
             uses[label_key(label)][position].append(label)
-    spelling = {}
+    spelling: dict[str, str] = {}
     for per_source in uses.values():
         labels = [label for source in per_source for label in source]
         counts = Counter(labels)
