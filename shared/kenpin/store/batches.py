@@ -93,7 +93,8 @@ def finish_if_settled(connection: Connection, batch_id: str) -> None:
     batch = connection.execute(_LOCK, {"batch": batch_id}).first()
     if batch and batch.closed_at and not batch.finished_at and not connection.scalar(_UNSETTLED, {"batch": batch_id}):
         connection.execute(update(batches).where(batches.c.id == batch_id).values(finished_at=now()))
-        events.emit(connection, batch.project, events.Kind.BATCH_FINISHED, get(connection, batch_id))
+        if not connection.scalar(select(jobs.c.labelling).where(jobs.c.batch_id == batch_id).limit(1)):
+            events.emit(connection, batch.project, events.Kind.BATCH_FINISHED, get(connection, batch_id))
 
 
 def get(connection: Connection, batch_id: str) -> Batch:

@@ -1,4 +1,7 @@
-"""The only two ways in which a job gets an outcome: a new revision, or failure. Each emits its event."""
+"""The only two ways in which a job gets an outcome: a new revision, or failure.
+
+Each emits its event and keeps the counts, unless the photo was sent only to be labelled.
+"""
 
 import math
 from collections import Counter
@@ -15,12 +18,13 @@ from kenpin.store.tables.jobs import Decider, Status, detections, jobs, revision
 from kenpin.store.tallies import Contribution
 
 _this_job = jobs.c.id == bindparam("job")
-_UPDATE = update(jobs).where(_this_job).returning(*jobs.c["project", "source", "batch_id", "revision"])
+_UPDATE = (
+    update(jobs)
+    .where(_this_job)
+    .returning(*jobs.c["project", "source", "reference", "batch_id", "revision", "labelling"])
+)
 _UPDATE_IF_UNANSWERED = _UPDATE.where(jobs.c.revision.is_(None))
 _LOCK = select(jobs).where(_this_job).with_for_update(key_share=True)
-_DECIDER = select(revisions.c.decided_by).where(
-    revisions.c.job_id == bindparam("job"), revisions.c.number == bindparam("number")
-)
 _LABELS = select(detections.c.revision, detections.c.label).where(detections.c.job_id == bindparam("job"))
 _INSERT_REVISION = insert(revisions)
 _INSERT_DETECTIONS = insert(detections)
@@ -61,9 +65,11 @@ def append(
         _INSERT_REVISION, {"job_id": job_id, "number": job.revision, "note": note, "created_at": moment, **decision}
     )
     _insert_detections(connection, job_id, job.revision, records)
-    reviewed = decided_by != Decider.MODEL
-    tallies.add(connection, Contribution(job_id, job.project, job.source, model_counts, counts, final, reviewed))
-    events.emit(connection, job.project, kind, data, job_id=job_id, revision=job.revision)
+    if not job.labelling:
+        tallies.add(
+            connection, Contribution(job_id, job.project, job.source, job.reference, model_counts, counts, final)
+        )
+        events.emit(connection, job.project, kind, data, job_id=job_id, revision=job.revision)
     if final and job.batch_id:
         batches.finish_if_settled(connection, job.batch_id)
     announce(connection, job_id)
@@ -75,7 +81,8 @@ def fail(connection: Connection, job_id: str, error: str) -> None:
     withdraw(connection, job_id)
     outcome = {"error": error, "finished_at": now()}
     job = connection.execute(_UPDATE, {"job": job_id, "status": Status.FAILED, "lease_id": None, **outcome}).one()
-    events.emit(connection, job.project, Kind.FAILURE, outcome, job_id=job_id, revision=job.revision)
+    if not job.labelling:
+        events.emit(connection, job.project, Kind.FAILURE, outcome, job_id=job_id, revision=job.revision)
     if job.batch_id:
         batches.finish_if_settled(connection, job.batch_id)
     announce(connection, job_id)
@@ -86,9 +93,10 @@ def withdraw(connection: Connection, job_id: str) -> tuple[int, Contribution]:
     job = connection.execute(_LOCK, {"job": job_id}).one()
     labels = connection.execute(_LABELS, {"job": job_id}).all()
     model_counts, counts = (Counter(row.label for row in labels if row.revision == each) for each in (1, job.revision))
-    reviewed = connection.scalar(_DECIDER, {"job": job_id, "number": job.revision}) != Decider.MODEL
-    share = Contribution(job_id, job.project, job.source, model_counts, counts, job.status == Status.DONE, reviewed)
-    if job.status in (Status.IN_REVIEW, Status.DONE):
+    share = Contribution(
+        job_id, job.project, job.source, job.reference, model_counts, counts, job.status == Status.DONE
+    )
+    if job.status in (Status.IN_REVIEW, Status.DONE) and not job.labelling:
         tallies.add(connection, share, sign=-1)
     return job.revision or 0, share
 

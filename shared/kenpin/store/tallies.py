@@ -16,7 +16,7 @@ _UNMERGED = select(tallies.c.project, tallies.c.quarter).where(~tallies.c.merged
 _TAKE = (
     delete(tallies)
     .where(tallies.c.project == bindparam("of"), tallies.c.quarter == bindparam("at"))
-    .returning(*tallies.c["source", "label", *AMOUNTS])
+    .returning(*tallies.c["source", "has_reference", "label", *AMOUNTS])
 )
 
 
@@ -27,21 +27,18 @@ class Contribution:
     job_id: str
     project: str
     source: str | None
+    reference: str | None
     model_counts: Counter[str]
     counts: Counter[str]
     final: bool
-    reviewed: bool
 
     def amounts(self) -> dict[str | None, tuple[int, ...]]:
-        """`AMOUNTS` for each label that the model or the newest result has, and under None for the whole image."""
-        pairs: dict[str | None, tuple[int, int]] = {None: (self.model_counts.total(), self.counts.total())}
-        for label in self.model_counts | self.counts:
-            pairs[label] = self.model_counts[label], self.counts[label]
+        """`AMOUNTS` for the image, under None, and for each label that the model or the newest result has."""
         provisional = int(not self.final)
-        return {
-            label: (1, provisional, int(self.reviewed), model_count, count, provisional * count)
-            for label, (model_count, count) in pairs.items()
-        }
+        amounts: dict[str | None, tuple[int, ...]] = {None: (1, provisional, 0, 0, 0)}
+        for label in self.model_counts | self.counts:
+            amounts[label] = 0, 0, self.model_counts[label], self.counts[label], provisional * self.counts[label]
+        return amounts
 
 
 def quarter_of(moment: datetime) -> int:
@@ -50,6 +47,7 @@ def quarter_of(moment: datetime) -> int:
 
 def add(connection: Connection, job: Contribution, sign: int = 1) -> None:
     place = {"project": job.project, "quarter": quarter_of(time_of(job.job_id)), "source": job.source, "merged": False}
+    place["has_reference"] = job.reference is not None
     rows = [
         place | {"label": label} | {name: sign * amount for name, amount in zip(AMOUNTS, amounts, strict=True)}
         for label, amounts in job.amounts().items()
@@ -65,12 +63,13 @@ def unmerged(connection: Connection, before: datetime, limit: int) -> list[tuple
 
 def merge(connection: Connection, project: str, quarter: int) -> None:
     """Replace a quarter's rows by one for each source and label. No total changes."""
-    totals: dict[tuple[str | None, str | None], Counter[str]] = {}
-    for source, label, *amounts in connection.execute(_TAKE, {"of": project, "at": quarter}).all():
-        totals.setdefault((source, label), Counter()).update(dict(zip(AMOUNTS, amounts, strict=True)))
+    totals: dict[tuple[str | None, bool, str | None], Counter[str]] = {}
+    for source, has_reference, label, *amounts in connection.execute(_TAKE, {"of": project, "at": quarter}).all():
+        totals.setdefault((source, has_reference, label), Counter()).update(dict(zip(AMOUNTS, amounts, strict=True)))
     rows = [
-        {"project": project, "quarter": quarter, "source": source, "label": label, "merged": True, **total}
-        for (source, label), total in totals.items()
+        {"project": project, "quarter": quarter, "merged": True}
+        | {"source": source, "has_reference": has_reference, "label": label, **total}
+        for (source, has_reference, label), total in totals.items()
         if any(total.values())
     ]
     if rows:

@@ -36,16 +36,18 @@ events = Table(
     Column("job_id", ForeignKey(jobs.c.id, ondelete="CASCADE")),
     Column("revision", Integer),
     Column("data", Json, nullable=False),
-    Column("position", BigInteger),  # in the project's feed; given after the commit
+    Column("position", BigInteger),  # in the feed; given after the commit
     partial_index("events_by_job", "job_id", where="job_id IS NOT NULL"),
-    partial_index("events_unnumbered", "project", "id", where="position IS NULL"),
-    partial_index("events_in_feed", "project", "position", where="position IS NOT NULL"),
+    partial_index("events_unnumbered", "id", where="position IS NULL"),
+    partial_index("events_in_feed", "position", where="position IS NOT NULL"),
+    partial_index("events_of_project", "project", "position", where="position IS NOT NULL"),
 )
 
-feeds = Table(
-    "feeds",
+# One row. Whoever numbers events holds its lock.
+feed = Table(
+    "feed",
     metadata,
-    Column("project", ForeignKey(core.projects.c.name), primary_key=True),
+    Column("id", Id, primary_key=True),
     Column("length", BigInteger, nullable=False),
 )
 

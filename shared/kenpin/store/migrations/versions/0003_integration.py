@@ -11,16 +11,22 @@ ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     op.create_table(
+        "feed",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("length", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("feed_pk")),
+    )
+    op.create_table(
         "tallies",
         sa.Column("project", ID, nullable=False),
         sa.Column("quarter", sa.Integer(), nullable=False),
         sa.Column("source", ID, nullable=True),
+        sa.Column("has_reference", sa.Boolean(), nullable=False),
         sa.Column("label", ID, nullable=True),
         sa.Column("images", sa.BigInteger(), nullable=False),
         sa.Column("provisional_images", sa.BigInteger(), nullable=False),
-        sa.Column("reviewed_images", sa.BigInteger(), nullable=False),
         sa.Column("model_count", sa.BigInteger(), nullable=False),
-        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.Column("final_count", sa.BigInteger(), nullable=False),
         sa.Column("provisional_count", sa.BigInteger(), nullable=False),
         sa.Column("merged", sa.Boolean(), nullable=False),
     )
@@ -53,13 +59,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("project", "idempotency_key", name=op.f("batches_project_idempotency_key_uq")),
     )
     op.create_index("batches_by_project", "batches", ["project", "id"], unique=False)
-    op.create_table(
-        "feeds",
-        sa.Column("project", ID, nullable=False),
-        sa.Column("length", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["project"], ["projects.name"], name=op.f("feeds_project_fk")),
-        sa.PrimaryKeyConstraint("project", name=op.f("feeds_pk")),
-    )
     op.create_table(
         "webhooks",
         sa.Column("id", ID, nullable=False),
@@ -98,6 +97,14 @@ def upgrade() -> None:
     op.create_index(
         "events_in_feed",
         "events",
+        ["position"],
+        unique=False,
+        sqlite_where=sa.text("position IS NOT NULL"),
+        postgresql_where=sa.text("position IS NOT NULL"),
+    )
+    op.create_index(
+        "events_of_project",
+        "events",
         ["project", "position"],
         unique=False,
         sqlite_where=sa.text("position IS NOT NULL"),
@@ -106,7 +113,7 @@ def upgrade() -> None:
     op.create_index(
         "events_unnumbered",
         "events",
-        ["project", "id"],
+        ["id"],
         unique=False,
         sqlite_where=sa.text("position IS NULL"),
         postgresql_where=sa.text("position IS NULL"),
