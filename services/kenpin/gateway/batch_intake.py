@@ -62,10 +62,10 @@ def require_room(connection: Connection, settings: Settings, wanted: int) -> Non
         raise BusyError(f"{waiting:,} photos of batches are waiting, and {wanted:,} more would pass {limit}.", 5)
 
 
-def take_in(backend: Backend, batch: Batch, files: list[File]) -> None:
+def take_in(backend: Backend, batch: Batch, files: list[File], *, labelling: bool = False) -> None:
     """A file is known by its name and content, and by how often the call has carried the same before."""
     admitted = replace(backend, settings=backend.settings.model_copy(update={"max_queued_jobs": sys.maxsize}))
-    order = Order(batch.project, batch.reference, batch.source, batch_id=batch.id, bulk=True)
+    order = Order(batch.project, batch.reference, batch.source, batch_id=batch.id, bulk=True, labelling=labelling)
     seen: Counter[str] = Counter()
     for file in files:
         name, sha256, error = file.name.replace("\0", "")[-_NAME_LENGTH:] or None, None, None

@@ -78,7 +78,7 @@ class Reference:
             return Markup("{{string: {}}}").format(self.type_of(values))
         limits = [f"{sign} {schema[name]:g}" for name, sign in _LIMITS.items() if name in schema]
         return escape(
-            " ".join(["file" if _is_file(schema) else schema.get("format", schema.get("type", "any")), *limits])
+            " ".join(["file" if _is_file(schema) else str(schema.get("format", schema.get("type", "any"))), *limits])
         )
 
     def curl(self, call: Call) -> str:

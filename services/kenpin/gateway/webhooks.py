@@ -11,7 +11,7 @@ from pydantic import Field, HttpUrl
 from kenpin.addresses import allowed_networks, refusal
 from kenpin.errors import KenpinError
 from kenpin.settings import Settings
-from kenpin.store import leases, webhooks
+from kenpin.store import leases, projects, webhooks
 from kenpin.store.signals import Queue
 from kenpin.store.tables.events import DeliveryState, Kind
 from kenpin.store.webhooks import Delivery, Webhook, WebhookWithSecret
@@ -158,8 +158,11 @@ def webhook_page(
 ) -> HTMLResponse:
     with store.db.read() as connection:
         has_worker = Queue.DELIVERY in leases.living_workers(connection)
-    shown = {"webhook": webhook, "log": list_deliveries(webhook, query, store), "query": query, "types": _CHOOSABLE}
-    return render(request, "webhook.html", project={"name": webhook.project}, has_worker=has_worker, **shown)
+        request.state.project = projects.get(connection, webhook.project)
+    log = list_deliveries(webhook, query, store)
+    return render(
+        request, "webhook.html", webhook=webhook, log=log, query=query, types=_CHOOSABLE, has_worker=has_worker
+    )
 
 
 def _acceptable(url: HttpUrl, settings: Settings) -> str:

@@ -5,11 +5,10 @@ Each emits its event and keeps the counts, unless the photo was sent only to be 
 
 import math
 from collections import Counter
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from kenpin.shapes.detections import Detections
+from kenpin.shapes.detections import DetectionRecord, Detections
 from kenpin.store import batches, events, tallies
 from kenpin.store.database import announce
 from kenpin.store.events import Kind
@@ -101,7 +100,7 @@ def withdraw(connection: Connection, job_id: str) -> tuple[int, Contribution]:
     return job.revision or 0, share
 
 
-def _insert_detections(connection: Connection, job_id: str, number: int, records: list[dict[str, Any]]) -> None:
+def _insert_detections(connection: Connection, job_id: str, number: int, records: list[DetectionRecord]) -> None:
     rows = [
         {"job_id": job_id, "revision": number, "position": position, "label": record["label"]}
         | {"confidence": None if math.isnan(record["confidence"]) else record["confidence"]}
