@@ -1,13 +1,10 @@
 /** The words around the photo: why it is here, what to check, and what the keys would do now. */
 import { t } from "/static/web/api.js";
 import { find, make } from "/static/web/dom.js";
-import { captionOf } from "./overlay.js";
 
 /** @import {Mark} from "./sheet.js" */
 /** @import {Stage} from "./stage.js" */
 /** @import {Claim, Task} from "./task.js" */
-
-const CHIPS_SHOWN = 6;
 
 /** @type {Record<string, string>} */
 const REASONS = {
@@ -49,7 +46,9 @@ export function drawBrief(task, stage, activeLabel) {
     !sheet ? "" : stage.hidesBoxes ? t("The boxes are hidden. H shows them.") : hint(sheet.selected, activeLabel),
   );
   find("[data-command=hide]", HTMLElement).ariaPressed = String(stage.hidesBoxes);
-  drawChips(stage);
+  const countOf = (/** @type {Mark["kind"]} */ kind) => sheet?.marks.filter((mark) => mark.kind === kind).length;
+  write("[data-command=nextDoubtful]", `? ${t("Doubtful: {count}", { count: countOf("doubtful") })}`);
+  write("[data-command=nextGhost]", `+ ${t("Near misses: {count}", { count: countOf("ghost") })}`);
 }
 
 /** @param {Mark | undefined} mark @param {string} label */
@@ -60,30 +59,4 @@ function hint(mark, label) {
   if (mark.kind === "ghost") return t("Near miss: {label} {score}. It counts only if you adopt it with A.", values);
   if (mark.kind === "doubtful") return t("Doubtful: {label} {score}. It counts unless you delete it.", values);
   return `${mark.label} ${values.score} · ${Math.round(x2 - x1)} × ${Math.round(y2 - y1)} px`;
-}
-
-/** @param {Stage} stage */
-function drawChips(stage) {
-  const [place, { marks = [], selected } = {}] = [find("#to-check", HTMLElement), stage.sheet];
-  const open = marks.filter(({ kind }) => kind !== "sure");
-  const shown = open.slice(0, CHIPS_SHOWN);
-  const drawn = JSON.stringify([shown, open.length, selected?.id]);
-  if (place.dataset.drawn === drawn) return;
-  place.dataset.drawn = drawn;
-  const chips = shown.map((mark) => {
-    const onclick = () => {
-      stage.sheet?.select(mark);
-      stage.view.reveal(mark.box);
-      stage.element.focus();
-    };
-    const title = mark.kind === "ghost" ? t("Near miss") : t("Doubtful");
-    const ariaPressed = String(mark.id === selected?.id);
-    return make(
-      "button",
-      { type: "button", className: `small ${mark.kind}`, title, ariaPressed, onclick },
-      captionOf(mark),
-    );
-  });
-  const more = open.length - shown.length;
-  place.replaceChildren(...chips, ...(more ? [make("small", {}, t("and {count} more", { count: more }))] : []));
 }

@@ -5,7 +5,7 @@ import { between, moved, resized } from "./geometry.js";
 
 /** @import {Desk} from "./desk.js" */
 /** @import {Labels} from "./labels.js" */
-/** @import {Sheet} from "./sheet.js" */
+/** @import {Mark, Sheet} from "./sheet.js" */
 /** @import {Stage} from "./stage.js" */
 /** @import {Task} from "./task.js" */
 
@@ -125,7 +125,16 @@ export function boxCommands(stage, labels) {
   };
   const nudging = { when: selected, run: following(nudge), repeats: true };
   const hasMarks = () => stage.sheet?.marks.length;
+  /** @param {Mark["kind"]} kind @returns {Command} */
+  const nextOf = (kind) => ({
+    title: "",
+    keys: [],
+    when: () => stage.sheet?.marks.some((mark) => mark.kind === kind),
+    run: following(() => sheet().step(1, kind)),
+  });
   return {
+    nextDoubtful: nextOf("doubtful"),
+    nextGhost: nextOf("ghost"),
     next: {
       title: t("Next box, doubtful ones first"),
       keys: ["Tab"],

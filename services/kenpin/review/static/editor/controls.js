@@ -41,7 +41,7 @@ export class Controls {
     for (const button of this.#buttons) {
       const command = this.#commandOf(button);
       if (command.title) button.title = `${command.title} (${keysOf(command)[0]})`;
-      if (button.closest(".tools")) button.ariaLabel = command.title;
+      if (button.closest(".tools") && !button.querySelector("span")) button.ariaLabel = command.title;
       button.addEventListener("click", () => command.when() && !gestures.isDragging && command.run(""));
     }
     document.addEventListener("keydown", (event) => this.#press(event));

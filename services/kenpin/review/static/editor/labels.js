@@ -1,12 +1,14 @@
 /** The list of labels: digits, search, and live counts beside the expected ones. */
 import { t } from "/static/web/api.js";
-import { swatch } from "/static/web/boxes.js";
+import { colourOf, swatch } from "/static/web/boxes.js";
 import { find, make } from "/static/web/dom.js";
 
 /** @import {Shelf} from "./shelf.js" */
 /** @import {Task} from "./task.js" */
 
-const DIGITS = 9;
+// One for each digit, so that the labels in use never look alike. Yellow is kept for doubt.
+const COLOURS = ["#4cc9ff", "#ff7ac8", "#7dea6a", "#ff9a4d", "#b79cff", "#3ee6c4", "#ff7070", "#d9e6f2", "#c9b08a"];
+const DIGITS = COLOURS.length;
 const ROWS_SHOWN = 100;
 const KANA_OFFSET = 0x60;
 
@@ -46,6 +48,7 @@ export class Labels {
   /** @type {string[]} */ #all = [];
   /** @type {string[]} */ #listed = [];
   /** @type {Task | undefined} */ #task;
+  /** Listed first, in an order that holds while the image is open. @type {string[]} */ #first = [];
   #list = find("#labels", HTMLElement);
   #cursor = 0;
   #drawn = "";
@@ -68,9 +71,15 @@ export class Labels {
     this.digits = (this.shelf.get(claim.project) ?? []).filter((label) => this.#all.includes(label));
     if (this.#all.length <= DIGITS) this.digits = this.#all;
     else this.#seat(concerned.filter((label) => this.#all.includes(label)));
+    this.#first = this.#all.length > DIGITS ? [...Object.keys(claim.expected_counts ?? {}), ...commonest] : [];
     this.active = [...commonest, this.active, ...this.digits, ...this.#all].find((l) => this.#all.includes(l)) ?? "";
     this.search.value = "";
     this.#list.scrollTop = 0;
+  }
+
+  /** @param {string} label */
+  colour(label) {
+    return COLOURS[this.digits.indexOf(label)] ?? colourOf(label);
   }
 
   /** Label the selected box, and the next new one. @param {string | undefined} label */
@@ -89,7 +98,7 @@ export class Labels {
     const { claim, sheet } = this.#task;
     const [counts, query] = [sheet.counts, this.search.value];
     const expected = new Map(Object.entries(claim.expected_counts ?? {}));
-    const ordered = [...new Set([...this.digits, ...expected.keys(), ...counts.keys(), ...this.#all])];
+    const ordered = [...new Set([...this.#first, ...this.digits, ...expected.keys(), ...counts.keys(), ...this.#all])];
     this.#listed = (query ? matching(ordered, query) : ordered).slice(0, ROWS_SHOWN);
     const current = query ? this.#listed[this.#cursor] : (sheet.selected?.label ?? this.active);
     const drawn = JSON.stringify([this.#listed, this.digits, current, [...counts], [...expected]]);
@@ -103,11 +112,13 @@ export class Labels {
 
   /** @param {string} label @param {boolean} isCurrent @param {number} count @param {number} [expected] */
   #row(label, isCurrent, count = 0, expected) {
+    const square = swatch(label);
+    square.style.background = this.colour(label);
     const row = make(
       "li",
       { role: "option", ariaSelected: String(isCurrent), title: label, onclick: () => this.choose(label) },
       make("kbd", {}, String(this.digits.indexOf(label) + 1 || "")),
-      swatch(label),
+      square,
       make("span", { className: "name" }, label),
     );
     if (isCurrent) row.id = "current-label";

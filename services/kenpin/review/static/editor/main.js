@@ -21,7 +21,8 @@ const { person = "", project = "" } = root.dataset;
 let shown;
 
 const desk = new Desk(new Outbox(new Server(person, deskChanged)), project, deskChanged);
-const stage = new Stage(painted);
+const stage = new Stage((label) => labels.colour(label), painted);
+/** @type {Labels} */
 const labels = new Labels(new Shelf(person, "digits"), () => {
   stage.element.focus();
   stage.repaint();
@@ -30,8 +31,8 @@ const gestures = new Gestures(stage, () => labels.active);
 const resume = attend(desk);
 const commands = {
   [t("The image")]: imageCommands(desk, stage, resume),
-  [t("The view")]: viewCommands(stage),
   [t("Boxes")]: boxCommands(stage, labels),
+  [t("The view")]: viewCommands(stage),
 };
 const controls = new Controls(commands, gestures);
 

@@ -1,13 +1,13 @@
 /** The boxes over the photo. All that look alike share one path, so hundreds cost little more than one. */
-import { colourOf } from "/static/web/boxes.js";
 import { centre, clamp, overlap } from "./geometry.js";
 
 /** @import {Box, Point} from "./geometry.js" */
 /** @import {Mark} from "./sheet.js" */
 /** @import {Viewport} from "./viewport.js" */
-/** @typedef {{mark: Mark, at: Box}} Placed A mark, and where it is on the stage. */
+/** @typedef {{mark: Mark, at: Box, colour: string}} Placed A mark as it is on the stage. */
 
 const CROWD = 40; // With more boxes in view than this, only those that need a look have a caption.
+const GHOSTS_NAMED = 3; // the likeliest
 const CAPTION_HEIGHT = 19;
 const SIGNS = { sure: "", doubtful: "? ", ghost: "+ " };
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
@@ -26,7 +26,7 @@ function shape(tag, attributes, ...children) {
 const trace = ([x1, y1, x2, y2]) => `M${x1} ${y1}H${x2}V${y2}H${x1}Z`;
 
 /** @param {Mark} mark */
-export function captionOf({ kind, label, confidence }) {
+function captionOf({ kind, label, confidence }) {
   const score = kind !== "sure" && confidence != null ? ` ${confidence.toFixed(2)}` : "";
   return SIGNS[kind] + label + score;
 }
@@ -35,20 +35,34 @@ export function captionOf({ kind, label, confidence }) {
  * @param {SVGSVGElement} svg
  * @param {Viewport} view
  * @param {Mark[]} marks
+ * @param {(label: string) => string} colourOf
  * @param {{selected?: Mark, hovered?: Mark, crosshair?: Point}} attention
  */
-export function drawOverlay(svg, view, marks, { selected, hovered, crosshair }) {
+export function drawOverlay(svg, view, marks, colourOf, { selected, hovered, crosshair }) {
   const { width, height } = view.stage;
   const placed = marks
-    .map((mark) => ({ mark, at: /** @type {Box} */ (view.toStage(mark.box).map(Math.round)) }))
+    .map((mark) => ({
+      mark,
+      colour: colourOf(mark.label),
+      at: /** @type {Box} */ (view.toStage(mark.box).map(Math.round)),
+    }))
     .filter(({ at }) => overlap(at, [-1, -1, width + 1, height + 1]));
   const chosen = placed.filter(({ mark }) => mark === selected);
   const pointed = placed.filter(({ mark }) => mark === hovered && mark !== selected);
   const others = placed.filter(({ mark }) => mark !== selected && mark !== hovered);
-  const named = placed.length > CROWD ? others.filter(({ mark }) => mark.kind !== "sure").slice(0, CROWD) : others;
-  svg.classList.toggle("crowded", placed.length > CROWD);
+  const ofKind = (/** @type {Mark["kind"]} */ kind) => others.filter(({ mark }) => mark.kind === kind);
+  const isCrowded = placed.filter(({ mark }) => mark.kind !== "ghost").length > CROWD;
+  const named = [
+    ...ofKind("doubtful").slice(0, CROWD),
+    ...(isCrowded ? [] : ofKind("sure")),
+    ...ofKind("ghost").slice(0, GHOSTS_NAMED),
+  ];
+  const edge = trace(view.toStage([0, 0, view.photo.width, view.photo.height]));
+  const inQuestion = chosen.filter(({ mark }) => mark.kind !== "sure");
+  svg.classList.toggle("crowded", isCrowded);
   svg.replaceChildren(
-    shape("path", { class: "edge", d: trace(view.toStage([0, 0, view.photo.width, view.photo.height])) }),
+    shape("path", { class: "edge", d: edge }),
+    ...inQuestion.map(({ at }) => shape("path", { class: "shade", d: edge + trace(at) })),
     ...(crosshair
       ? [shape("path", { class: "crosshair", d: `M${crosshair.x} 0V${height}M0 ${crosshair.y}H${width}` })]
       : []),
@@ -61,18 +75,17 @@ export function drawOverlay(svg, view, marks, { selected, hovered, crosshair }) 
 
 /** @param {Placed[]} placed */
 function outlines(placed) {
-  /** @type {Map<string, {mark: Mark, d: string}>} */
+  /** @type {Map<string, {kind: string, stroke: string, d: string}>} */
   const groups = new Map();
-  for (const { mark, at } of placed) {
-    const key = `${mark.kind} ${mark.label}`;
-    groups.set(key, { mark, d: (groups.get(key)?.d ?? "") + trace(at) });
+  for (const { mark, at, colour } of placed) {
+    const key = mark.kind + colour;
+    groups.set(key, { kind: mark.kind, stroke: colour, d: (groups.get(key)?.d ?? "") + trace(at) });
   }
-  return [...groups.values()]
-    .reverse()
-    .flatMap(({ mark, d }) => [
-      shape("path", { class: `halo ${mark.kind}`, d }),
-      shape("path", { class: `outline ${mark.kind}`, stroke: colourOf(mark.label), d }),
-    ]);
+  const layers = ["ghost", "sure", "doubtful"].flatMap((kind) => [...groups.values()].filter((g) => g.kind === kind));
+  return layers.flatMap(({ kind, stroke, d }) => [
+    shape("path", { class: `halo ${kind}`, d }),
+    shape("path", { class: `outline ${kind}`, stroke, d }),
+  ]);
 }
 
 /**
@@ -82,7 +95,7 @@ function outlines(placed) {
 function captions(needed, wanted, { stage }) {
   /** @type {Box[]} */
   const taken = [];
-  const drawn = [...needed, ...wanted].flatMap(({ mark, at }, index) => {
+  const drawn = [...needed, ...wanted].flatMap(({ mark, at, colour }, index) => {
     const text = captionOf(mark);
     const width = Math.ceil(ruler.measureText(text).width) + 10;
     const x = clamp(at[0] - 1, 0, stage.width - width);
@@ -94,7 +107,7 @@ function captions(needed, wanted, { stage }) {
     const place = places.find((box) => !taken.some((other) => overlap(box, other)));
     if (!place) return [];
     taken.push(place);
-    const plate = shape("rect", { x, y: place[1], width, height: CAPTION_HEIGHT, rx: 3, fill: colourOf(mark.label) });
+    const plate = shape("rect", { x, y: place[1], width, height: CAPTION_HEIGHT, rx: 3, fill: colour });
     return shape("g", { class: `caption ${mark.kind}` }, plate, shape("text", { x: x + 5, y: place[1] + 14 }, text));
   });
   return drawn.reverse();

@@ -16,6 +16,7 @@ export class Sheet {
   /** @type {Mark[][]} */ #future = [];
   /** @type {number | undefined} */ #selectedId;
   /** @type {unknown} */ #gesture;
+  #gap = 0;
   /** Called after any change, of the selection too. */
   changed = () => {};
 
@@ -56,15 +57,20 @@ export class Sheet {
   /** @param {Mark | undefined} mark */
   select(mark) {
     this.#selectedId = mark?.id;
+    this.#gap = 0;
     this.#gesture = undefined;
     this.changed();
   }
 
-  /** Select the next or the previous mark, round and round. @param {1 | -1} direction */
-  step(direction) {
+  /**
+   * Select the next or the previous mark, round and round. After a deletion it goes on from the gap.
+   * @param {1 | -1} direction @param {Mark["kind"]} [kind] Pass over the other kinds.
+   */
+  step(direction, kind) {
     const at = this.marks.findIndex(({ id }) => id === this.#selectedId);
-    const from = at < 0 && direction < 0 ? 0 : at;
-    this.select(this.marks.at((from + direction) % this.marks.length));
+    const split = at < 0 ? this.#gap : at + Number(direction > 0);
+    const round = [...this.marks.slice(split), ...this.marks.slice(0, split)];
+    this.select(round.filter((mark) => !kind || mark.kind === kind).at(direction > 0 ? 0 : -1));
   }
 
   /** @param {string} label @param {Box} box @param {unknown} [gesture] */
@@ -88,7 +94,9 @@ export class Sheet {
 
   remove() {
     const old = this.selected;
-    if (old) this.#commit(this.marks.filter((mark) => mark !== old));
+    if (!old) return;
+    this.#gap = this.marks.indexOf(old);
+    this.#commit(this.marks.filter((mark) => mark !== old));
   }
 
   undo() {

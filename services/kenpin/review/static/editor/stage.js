@@ -23,8 +23,9 @@ export class Stage {
   #isPhotoStale = false;
   #frame = 0;
 
-  /** @param {() => void} painted Called in each frame that changed. */
-  constructor(painted) {
+  /** @param {(label: string) => string} colourOf @param {() => void} painted Called in each frame that changed. */
+  constructor(colourOf, painted) {
+    this.colourOf = colourOf;
     this.painted = painted;
     new ResizeObserver(([{ contentRect }]) => this.view.resize(contentRect)).observe(this.element);
   }
@@ -54,8 +55,9 @@ export class Stage {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
       if (this.#isPhotoStale) this.#paintPhoto();
-      if (!this.sheet) this.#svg.replaceChildren();
-      else drawOverlay(this.#svg, this.view, this.shownMarks, { ...this.#pointing, selected: this.sheet.selected });
+      const attention = { ...this.#pointing, selected: this.sheet?.selected };
+      if (this.sheet) drawOverlay(this.#svg, this.view, this.shownMarks, this.colourOf, attention);
+      else this.#svg.replaceChildren();
       this.painted();
     });
   }
