@@ -14,12 +14,17 @@ COMMANDS = {
     "submit": "Send a folder of photos to a server.",
     "evaluate": "Measure precision and recall against labelled photos.",
     "agreement": "Measure how well annotators agree.",
+    "train": "Fine-tune a model on labelled photos.",
     "models": "List, download, optimise and export models.",
     "datasets": "Inspect and convert annotation files.",
     "worker": "Run one service's worker on Celery.",
     "users": "Manage the people who sign in.",
     "keys": "Manage API keys.",
     "migrate": "Create or upgrade the database.",
+    "doctor": "Check the settings, the database, the model and the stored files.",
+    "health": "Tell a container's health check whether its service is alive.",
+    "backup": "Copy the database and the stored files.",
+    "restore": "Fill a new installation from a backup.",
 }
 
 

@@ -32,6 +32,7 @@ MENU = {
         Link(_("Data sets"), "/datasets"),
         Link(_("Evaluations"), "/evaluations"),
         Link(_("Agreement"), "/agreement"),
+        Link(_("Models"), "/models"),
     ],
     _("Set up"): [
         Link(_("Policy"), "/policy"),
@@ -39,6 +40,7 @@ MENU = {
         Link(_("People"), "/people", all_projects=True),
         Link(_("Projects"), "/projects", all_projects=True),
         Link(_("API keys"), "/keys", all_projects=True),
+        Link(_("Status"), "/status", all_projects=True),
         Link(_("API reference"), "/docs", Role.CLIENT),
     ],
 }
