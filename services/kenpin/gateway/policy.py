@@ -31,7 +31,9 @@ class PolicyChange(Policy):
     """Only the fields given change. A list or a map is replaced whole."""
 
     version: int | None = Field(None, description="If given, 409 unless this is still the version in force.")
-    from_model: list[str] = Field([], description="Ignored, so that a policy can be sent back as it was read.")
+    from_model: list[str] = Field(
+        [], description="As it was read. These fields keep following the model if their value is unchanged."
+    )
 
 
 class PolicyVersion(BaseModel):
@@ -92,6 +94,9 @@ def list_policy_versions(
 def changed(written: Policy, change: PolicyChange, project: Project) -> Policy:
     """The rules after a change. A misspelt label would silently drop or miss objects, so it is refused."""
     given = change.model_dump(include=change.model_fields_set & Policy.model_fields.keys())
+    for name in {"confidence", "review_below"} & set(change.from_model):
+        if given.get(name) == getattr(project.model, name):
+            given[name] = None
     known = {label_key(label): label for label in project.model.labels}
 
     def of_model(label: str) -> str:

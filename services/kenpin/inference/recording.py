@@ -37,9 +37,11 @@ def record(db: Database, job: Claim, project: Project, build: Build, prediction:
     with db.write() as connection:
         if not job_queue.still_held(connection, job):
             return
-        probability, draw = audit_probability(connection, project, job.source), random.random()
+        probability = 0 if job.labelling else audit_probability(connection, project, job.source)
+        draw = random.random()
         connection.execute(_INSERT, row | {"audit_probability": probability, "audit_draw": draw})
-        final = not routing.reasons
+        final = job.labelling or not routing.reasons
         revisions.append(connection, job.id, routing.detections, final=final, policy_version=project.policy_version)
-        audit_rank = draw / probability if draw < probability else None
-        review_opening.open_for_result(connection, job, project, routing, audit_rank)
+        if not job.labelling:
+            audit_rank = draw / probability if draw < probability else None
+            review_opening.open_for_result(connection, job, project, routing, audit_rank)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, insert, or_, select
 
 from kenpin.errors import ConflictError
 from kenpin.review import blind, outcomes, queue
@@ -78,7 +78,7 @@ def undo(connection: Connection, review_id: str, person: Account) -> Review:
 
 
 def _is_later_than(review: Review) -> ColumnElement[bool]:
-    return rounds.c.closed_at.is_(None) | (rounds.c.closed_at > review.closed_at)
+    return or_(rounds.c.closed_at.is_(None), rounds.c.closed_at > review.closed_at)
 
 
 def _lock(connection: Connection, review_id: str, person: Account) -> tuple[LockedJob, Review]:

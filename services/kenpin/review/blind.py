@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
 
 from kenpin.errors import ConflictError, NotFoundError
 from kenpin.review import outcomes
@@ -26,19 +26,19 @@ if TYPE_CHECKING:
     from kenpin.stats.agreement import Consensus
 
 
-def round_of(connection: Connection, job_id: str) -> Row[Any]:
+def round_of(connection: Connection, job_id: str) -> Row[*tuple[Any, ...]]:
     found = connection.execute(select(rounds).where(rounds.c.job_id == job_id)).first()
     if found is None:
         raise NotFoundError(f"Job '{job_id}' was not sent out for blind answers.")
     return found
 
 
-def answers_to(connection: Connection, job_id: str) -> Sequence[Row[Any]]:
+def answers_to(connection: Connection, job_id: str) -> Sequence[Row[*tuple[Any, ...]]]:
     blind = review_results.standing_answers.where(reviews.c.job_id == job_id, reviews.c.kind == Kind.BLIND)
     return connection.execute(blind.order_by(reviews.c.answer_id)).all()
 
 
-def consensus_of(given: Sequence[Row[Any]]) -> "Consensus | None":
+def consensus_of(given: Sequence[Row[*tuple[Any, ...]]]) -> "Consensus | None":
     """Of the answers that found the image usable, if there are two. An annotator is named by their account's id."""
     from kenpin.stats.agreement import find_consensus
 
@@ -103,7 +103,7 @@ def reopen(connection: Connection, job: LockedJob, seat: Review) -> None:
 
 
 def _seats(job: LockedJob) -> ColumnElement[bool]:
-    return (reviews.c.job_id == job.id) & (reviews.c.kind == Kind.BLIND)
+    return and_(reviews.c.job_id == job.id, reviews.c.kind == Kind.BLIND)
 
 
 def _close(connection: Connection, job: LockedJob, outcome: Outcome, revision: int | None, **more: str) -> None:

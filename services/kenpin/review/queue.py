@@ -15,7 +15,7 @@ from kenpin.store.database import upsert
 from kenpin.store.ids import now
 from kenpin.store.projects import Project
 from kenpin.store.review_opening import UNCLAIMED
-from kenpin.store.tables.base import Time, constant
+from kenpin.store.tables.base import Id, Time, constant
 from kenpin.store.tables.core import accounts
 from kenpin.store.tables.jobs import jobs
 from kenpin.store.tables.reviews import Kind, State, reviews, rounds, sightings
@@ -25,7 +25,7 @@ SKIP_LASTS = timedelta(hours=1)
 
 Review = Row[Any]
 
-_me, _now = bindparam("me"), bindparam("now", type_=Time)
+_me, _now = bindparam("me", type_=Id), bindparam("now", type_=Time)
 _open = reviews.c.state == constant(State.OPEN)
 _blind = reviews.c.kind == constant(Kind.BLIND)
 _sibling = reviews.alias("sibling")

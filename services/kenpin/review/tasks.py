@@ -74,5 +74,5 @@ def _proposals(shown: Detections, policy: Policy) -> list[Mapping[str, object]]:
 def _near_misses(seen: Detections, shown: Detections, project: Project) -> Detections:
     usable = np.isin(seen.labels, project.labels)
     seen = seen[usable & (seen.scores >= _NEAR_MISS_SHARE * project.policy.thresholds("confidence", seen))]
-    seen = seen[(box_iou(seen.boxes[:, None], shown.boxes) < 0.5).all(axis=1)]
+    seen = seen[box_iou(seen.boxes[:, None], shown.boxes).max(axis=1, initial=0) < 0.5]
     return seen[np.argsort(-seen.scores, kind="stable")[:_NEAR_MISSES_SHOWN]]

@@ -24,7 +24,7 @@ UNCLAIMED = {"holder_id": None, "lease": None, "lease_expires_at": None, "claime
 _HOUR = 3600
 _INSERT = insert(reviews)
 _LOCK = select(jobs).where(jobs.c.id == bindparam("job")).with_for_update(key_share=True)
-_ROUND = select(rounds.c.job_id).where(rounds.c.job_id == bindparam("job"))
+_ROUND = select(rounds.c.outcome).where(rounds.c.job_id == bindparam("job"))
 
 
 def lock_job(connection: Connection, job_id: str) -> Row[Any]:
@@ -47,8 +47,9 @@ def open_for_result(
     if not (routed or sampled or audit_rank is not None):
         return
     rank = _rank(routing if routed else None, in_batch=job.batch_id is not None)
-    blind = connection.scalar(_ROUND, {"job": job.id}) is not None
-    if sampled and not blind and len(reviewers_of(connection, project.name)) >= policy.second_opinion_reviewers:
+    earlier_round = connection.scalar(_ROUND, {"job": job.id})
+    blind = earlier_round == Outcome.COLLECTING
+    if sampled and not earlier_round and len(reviewers_of(connection, project.name)) >= policy.second_opinion_reviewers:
         seats = [None] * policy.second_opinion_reviewers
         _open_round(connection, job.id, project, seats, rank, deadline_from_now(project), sampled=True)
         blind = True

@@ -1,0 +1,110 @@
+"""People's answers as data: for export, training, agreement and the estimates of quality.
+
+An image is named `JOB/FILE`, and its `image_id` is its job's id. `conditions` are on the table of jobs.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, select
+
+from kenpin.shapes.annotations import Annotations, Answer
+from kenpin.shapes.detections import DetectionRecord, Detections
+from kenpin.store.projects import Project
+from kenpin.store.review_results import as_detections, standing_answers
+from kenpin.store.tables.core import accounts
+from kenpin.store.tables.jobs import Decider, Status, detections, jobs, revisions
+from kenpin.store.tables.reviews import Kind, State, answers, reviews
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    """A job drawn for audit. Its probability and draw are with its prediction."""
+
+    job_id: str
+    state: State
+    prior_revision: int | None  # what was delivered; None while people have yet to decide the job
+    auditor: str | None
+    answer: Detections | None  # None unless somebody audited it and found the image usable
+    first_answer: Detections | None  # the first by any person: it scores the model even if nobody else could audit
+    unusable: bool  # a person found the image so
+
+
+def reviewed_images(connection: Connection, project: Project, *conditions: ColumnElement[bool]) -> Annotations:
+    """People's last word on each image. Empty ones are kept; unusable and unreviewed ones are left out."""
+    wanted = jobs.c.id.in_(select(reviews.c.job_id).where(reviews.c.project == project.name))
+    newest = (revisions.c.job_id == jobs.c.id) & (revisions.c.number == jobs.c.revision)
+    decided = connection.execute(
+        select(jobs.c.id.label("job_id"), *jobs.c["filename", "width", "height"], accounts.c.name.label("author"))
+        .add_columns(revisions.c.created_at, *detections.c["label", "x1", "y1", "x2", "y2"])
+        .select_from(jobs)
+        .join(revisions, newest)
+        .join(accounts, accounts.c.id == revisions.c.author_id)
+        .outerjoin(detections)
+        .where(wanted, jobs.c.status == Status.DONE, revisions.c.decided_by != Decider.MODEL, *conditions)
+        .order_by(jobs.c.id, detections.c.position)
+    )
+    last: dict[str, Row[*tuple[Any, ...]]] = {}
+    records: defaultdict[str, list[DetectionRecord]] = defaultdict(list)
+    for row in decided:
+        last[row.job_id] = row
+        if row.label is not None:
+            records[row.job_id].append({"label": row.label, "confidence": math.nan, "box": list(row[-4:])})
+    found = {job_id: (_answer(row), Detections.from_records(records[job_id])) for job_id, row in last.items()}
+
+    # An audit that found no error adds no revision, but a person has seen the image and may have tightened boxes.
+    confirming = _usable(project, Kind.AUDIT).where(jobs.c.status == Status.DONE, ~answers.c.found_error, *conditions)
+    for row in connection.execute(confirming):
+        if row.job_id not in last or row.created_at > last[row.job_id].created_at:
+            found[row.job_id] = _answer(row), as_detections(row.objects)
+    return Annotations.from_detections((found[job_id] for job_id in sorted(found)), project.labels)
+
+
+def blind_answers(connection: Connection, project: Project, *conditions: ColumnElement[bool]) -> Annotations:
+    """Every blind answer that found its image usable, under its author's name."""
+    rows = connection.execute(_usable(project, Kind.BLIND).where(*conditions).order_by(reviews.c.job_id, answers.c.id))
+    return Annotations.from_detections(((_answer(row), as_detections(row.objects)) for row in rows), project.labels)
+
+
+def audits(connection: Connection, project: Project, *conditions: ColumnElement[bool]) -> list[Audit]:
+    """Every job drawn for audit, answered or not, the oldest first."""
+    audit = reviews.alias("audit")
+    drawn = (
+        select(*audit.c["job_id", "state", "prior_revision"], jobs.c.status)
+        .join(jobs, jobs.c.id == audit.c.job_id)
+        .where(audit.c.project == project.name, audit.c.kind == Kind.AUDIT, *conditions)
+    )
+    job_ids = drawn.with_only_columns(audit.c.job_id).correlate(None)
+    first: dict[str, Detections] = {}
+    auditors, audited = {}, {}
+    for row in connection.execute(standing_answers.where(reviews.c.job_id.in_(job_ids)).order_by(answers.c.id)):
+        found = None if row.objects is None else as_detections(row.objects)
+        if found is not None:
+            first.setdefault(row.job_id, found)
+        if row.kind == Kind.AUDIT:
+            auditors[row.job_id], audited[row.job_id] = row.author, found
+    return [
+        Audit(
+            row.job_id,
+            State(row.state),
+            row.prior_revision,
+            auditors.get(row.job_id),
+            audited.get(row.job_id),
+            first.get(row.job_id),
+            unusable=row.status == Status.FAILED,
+        )
+        for row in connection.execute(drawn.order_by(audit.c.job_id))
+    ]
+
+
+def _usable(project: Project, kind: Kind) -> Select[*tuple[Any, ...]]:
+    of_kind = standing_answers.where(reviews.c.project == project.name, reviews.c.kind == kind)
+    return of_kind.where(answers.c.objects.is_not(None))
+
+
+def _answer(row: Row[*tuple[Any, ...]]) -> Answer:
+    name = PureWindowsPath(row.filename or "").name or row.job_id
+    return Answer(f"{row.job_id}/{name}", row.width, row.height, row.author, image_id=row.job_id)
