@@ -7,12 +7,13 @@ from pathlib import Path
 
 from kenpin.shapes.annotations import Answer
 from kenpin.shapes.detections import Detections
+from kenpin.stats.evaluation.coco import AP_FLOOR
 from kenpin.training.export import run_ultralytics
-from kenpin.vision.comparison import ACCURACY_FLOOR, Trial
+from kenpin.vision.comparison import Trial
 
 
 def try_weights(weights: Path, photos: Sequence[Path]) -> Trial:
-    order = {"photos": [str(photo.absolute()) for photo in photos], "floor": ACCURACY_FLOOR}
+    order = {"photos": [str(photo.absolute()) for photo in photos], "floor": AP_FLOOR}
     with run_ultralytics("detect", weights, json.dumps(order)) as folder:
         answers = json.loads((folder / "detections.json").read_bytes())
     found = [

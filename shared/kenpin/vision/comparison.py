@@ -13,10 +13,10 @@ from kenpin.shapes.arrays import Floats
 from kenpin.shapes.boxes import box_iou
 from kenpin.shapes.detections import Detections
 from kenpin.stats.estimate import Estimate
+from kenpin.stats.evaluation.coco import AP_FLOOR
 from kenpin.stats.intervals import proportion
 from kenpin.vision.detector import Detector
 
-ACCURACY_FLOOR = 0.001
 SAME_OBJECT_IOU = 0.5
 # An object whose score slips from 0.26 to 0.24 has not been lost by the model.
 SCORE_SLACK = 0.1
@@ -25,7 +25,7 @@ TIMED_PHOTOS = 20
 
 @dataclass
 class Trial:
-    """One build's answers, down to ACCURACY_FLOOR, and the CPU seconds that some of them took."""
+    """One build's answers, down to AP_FLOOR, and the CPU seconds that some of them took."""
 
     runs_as: str
     size: int
@@ -58,7 +58,7 @@ def try_builds(models: Sequence[Path], photos: Iterable[Path], labels: Sequence[
     for photo in photos:
         data = photo.read_bytes()
         for detector, trial in zip(detectors, trials, strict=True):
-            found = detector.detect(data, ACCURACY_FLOOR)
+            found = detector.detect(data, AP_FLOOR)
             trial.found.append((Answer(str(photo), found.width, found.height), found.candidates))
             if len(trial.timings) < TIMED_PHOTOS:  # A second time: compiled by now, and as a server runs it.
                 start = time.process_time()

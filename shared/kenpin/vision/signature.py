@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx.external_data_helper import load_external_data_for_model, uses_external_data
 
 from kenpin.errors import KenpinError

@@ -25,7 +25,7 @@ class Letterbox:
 
     def undo(self, boxes: Floats) -> Floats:
         """Boxes in the model's input, as boxes in the photo."""
-        return (boxes - np.array(self.offset * 2)) / np.array(self.scale * 2)
+        return (boxes - np.array(self.offset * 2, np.float64)) / np.array(self.scale * 2, np.float64)
 
 
 def canvases(size: Size, stride: int | None) -> list[Size]:

@@ -133,7 +133,9 @@ def _box_model(source: Graph, level: Level, kind: int, grid: Sequence[str]) -> o
     graph = Graph(helper.make_model(empty, opset_imports=[helper.make_opsetid("", 18)], ir_version=8))
     value = "features"
     for layer, conv in enumerate(level.box_branch):
-        weights, bias = source.parameters(conv) or ()
+        parameters = source.parameters(conv)
+        assert parameters is not None
+        weights, bias = parameters
         matrix = weights.transpose(2, 3, 1, 0).reshape(-1, len(weights))
         if layer < 2:
             window = graph.add("Gather", value, f"window_{layer}")

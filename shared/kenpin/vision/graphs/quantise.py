@@ -40,7 +40,7 @@ def quantise(model: onnx.ModelProto, family: Family, photos: Iterable[Pixels]) -
         raise ModelError("The model has no convolutions that can be quantised.")
     groups = _groups(running, _values(running, convs))
     ranges = _calibrate(running, family, photos, [value for group in groups for value in group])
-    steps = {}
+    steps: dict[str, tuple[float, int]] = {}
     for group in groups:
         low, high = min(ranges[value][0] for value in group), max(ranges[value][1] for value in group)
         steps |= dict.fromkeys(group, _grid(low, high))
@@ -122,7 +122,9 @@ def _grid(low: float, high: float) -> tuple[float, int]:
 
 
 def _quantise_weights(graph: Graph, conv: NodeProto, input_step: float) -> None:
-    weights, bias = graph.parameters(conv) or ()
+    parameters = graph.parameters(conv)
+    assert parameters is not None
+    weights, bias = parameters
     # An engine holds the bias as a 32-bit count of input steps times weight steps.
     steps = np.maximum(abs(weights).max(axis=(1, 2, 3)) / 127, abs(bias) / input_step / 2**24).clip(1e-12)
     levels = np.round(weights / steps[:, None, None, None]).astype(np.int8)
