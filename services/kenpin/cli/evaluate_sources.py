@@ -1,7 +1,6 @@
 """Where `kenpin evaluate` gets its detections: from a file, or from a model run on the truth's photos."""
 
 import hashlib
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kenpin import formats
@@ -10,17 +9,9 @@ from kenpin.cli.detect_progress import Progress
 from kenpin.cli.options import model_path
 from kenpin.errors import KenpinError
 from kenpin.reports.evaluation import Photos, Source
-from kenpin.shapes.annotations import Annotations
-from kenpin.stats.evaluation.coco import AP_FLOOR, has_outlines
+from kenpin.reports.model_run import Found, locate_photos, photos_fingerprint, run_model
+from kenpin.stats.evaluation.coco import has_outlines
 from kenpin.stats.evaluation.study import DEFAULT_CONFIDENCE
-from kenpin.stats.names import some
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    objects: Annotations
-    source: Source
-    confidence: float
 
 
 class DataSet:
@@ -43,43 +34,13 @@ class DataSet:
         return Found(objects, source, DEFAULT_CONFIDENCE if confidence is None else confidence)
 
     def _run(self, model: str | None, confidence: float | None, labels: list[str] | None) -> Found:
-        from kenpin.vision.pool import Failed, detect_files
-
-        # A mistyped annotator leaves the images whole, and is named when the sets are aligned.
-        answers = [each for each in self.truth.answers if self._annotator in (None, each.annotator)]
-        unnamed = dict.fromkeys(replace(each, annotator=None) for each in answers or self.truth.answers)
-        located = {answer: self._photos(answer) for answer in unnamed}
-        paths = [path for path in located.values() if path]
-        if missing := sorted(answer.image for answer, path in located.items() if path is None):
-            raise KenpinError(
-                f"No photo was found for {len(missing):,} of {len(located):,} images: {some(missing)}. "
-                "Say where the photos are (--images), or score a file (--detections)."
-            )
-        floor = AP_FLOOR if confidence is None else min(confidence, AP_FLOOR)
-        found, failed, capped = [], [], []
+        cure = "Say where the photos are (--images), or score a file (--detections)."
+        located = locate_photos(self.truth, self._photos, self._annotator, cure)
         onnx_file = model_path(model)
-        with Progress(len(paths)) as progress, detect_files(paths, onnx_file, floor, labels=labels) as run:
-            confidence = run.build.confidence if confidence is None else confidence
-            for answer, outcome in zip(located, run, strict=True):
-                progress.advance(succeeded=not isinstance(outcome, Failed))
-                if isinstance(outcome, Failed):
-                    failed.append(f"{answer.image} ({outcome.reason})")
-                    continue
-                sized = replace(answer, width=outcome.width, height=outcome.height, fractional=False)
-                found.append((sized, outcome.detections))
-                if outcome.capped(confidence):
-                    capped.append(answer.image)
-        notices = []
-        if failed:
-            notices.append(f"Photos that cannot be read ({len(failed):,}): {some(sorted(failed))}.")
-            if not found:
-                raise KenpinError(notices[0])
-        if capped:
-            notices.append(f"The model reached its cap on detections in {some(sorted(capped))}, which lowers recall.")
-        digests = sorted(map(_sha256, paths))
-        self.photos_sha256 = hashlib.sha256("".join(f"{each}\n" for each in digests).encode()).hexdigest()
-        objects = replace(Annotations.from_detections(found, run.build.labels), notices=tuple(notices))
-        return Found(objects, Source(run.build.name, run.build.sha256, run.build), confidence)
+        with Progress(len(located)) as progress:
+            found = run_model(located, onnx_file, labels, confidence, lambda read: progress.advance(succeeded=read))
+        self.photos_sha256 = photos_fingerprint(map(_sha256, located.values()))
+        return found
 
 
 def _name(path: Path) -> str:

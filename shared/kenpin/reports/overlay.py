@@ -49,17 +49,21 @@ def overlay(
         'font-family="{}" font-size="{:g}" font-weight="600" stroke-linejoin="round">'
     ).format(description, width, height, FONTS, letter)
     captions = _captions([mark for mark in marks if mark.text], letter, width, height)
-    return Markup().join([opening, ground, *map(_line, marks), *captions, Markup("</svg>")])
+    return Markup().join([opening, ground, *_lines(marks), *captions, Markup("</svg>")])
 
 
-def _line(mark: Mark) -> Markup:
-    path = "".join("M" + " ".join(f"{value:.5g}" for value in ring.ravel().tolist()) + "Z" for ring in _rings(mark))
+def _lines(marks: Sequence[Mark]) -> list[Markup]:
+    paths = [
+        "".join("M" + " ".join(f"{value:.5g}" for value in ring.ravel().tolist()) + "Z" for ring in _rings(mark))
+        for mark in marks
+    ]
     line = Markup(
         '<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-dasharray="{}" '
         'vector-effect="non-scaling-stroke"/>'
     )
-    # The white line underneath keeps the mark visible on any photo.
-    return line.format(path, "#fffc", 3.6, SOLID) + line.format(path, mark.colour, 2, mark.dashes)
+    # White lines underneath keep the marks visible on any photo.
+    halos = [line.format(path, "#fffc", 3.6, SOLID) for path in paths]
+    return halos + [line.format(path, mark.colour, 2, mark.dashes) for path, mark in zip(paths, marks, strict=True)]
 
 
 def _rings(mark: Mark) -> Sequence[Floats]:
