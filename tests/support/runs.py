@@ -1,5 +1,7 @@
 """Doing runs inside the test's process, which spares each a second or two of imports."""
 
+import psutil
+
 from kenpin.store import run_queue
 from kenpin.store.ids import new_id
 from kenpin.store.signals import Queue
@@ -17,3 +19,10 @@ def do_runs(service, queue=Queue.METRICS):
         outcome = perform(f"kenpin.{queue}", Work(service.backend, run, told.append))
         with service.db.write() as connection:
             outcome.record(connection, run.id, lease_id)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

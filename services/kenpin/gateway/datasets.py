@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Form, Query, UploadFile
+from fastapi import Depends, Query
 from fastapi.responses import FileResponse
 from pydantic import AfterValidator, Field
 
 from kenpin.errors import KenpinError, NotFoundError
+from kenpin.gateway.batches import Upload
+from kenpin.gateway.uploads import FILE, fields_of, form_of
 from kenpin.store import datasets
 from kenpin.store.datasets import Dataset
 from kenpin.web.access import Caller, PathProject, Store, api
@@ -19,10 +21,10 @@ uploads = api(tag="Data sets", max_bytes=lambda settings: settings.max_upload_by
 Words = Annotated[Text | None, AfterValidator(lambda text: (text or "").strip() or None)]
 
 _LABELLED_BY = "Who made the labels, in words. Every report repeats it."
+_FILE = {"file": FILE | {"description": "A zip of labels and photos, or one annotation file, in any known format."}}
 
 
-class DatasetForm(Body):
-    file: UploadFile = Field(description="A zip of labels and photos, or one annotation file, in any known format.")
+class DatasetFields(Body):
     name: Words = Field(None, description="Default: the file's name.")
     labelled_by: Words = Field(None, description=_LABELLED_BY)
     detections_on: Words = Field(None, description="If the file is a model's output: the data set that it was run on.")
@@ -46,18 +48,15 @@ def visible_dataset(dataset_id: str, caller: Caller, store: Store) -> Dataset:
 PathDataset = Annotated[Dataset, Depends(visible_dataset)]
 
 
-@uploads.post("/projects/{name}/datasets", status_code=202)
-def upload_dataset(
-    project: PathProject,
-    form: Annotated[DatasetForm, Form(media_type="multipart/form-data")],
-    caller: Caller,
-    store: Store,
-) -> Dataset:
+@uploads.post("/projects/{name}/datasets", status_code=202, openapi_extra=form_of(_FILE, DatasetFields))
+def upload_dataset(project: PathProject, upload: Upload, caller: Caller, store: Store) -> Dataset:
     """Upload a data set. It is `reading` until the metrics worker has looked through it."""
-    if not form.file.size and not form.detections_on:
-        raise KenpinError("The file is empty.")
-    fields = form.model_dump(exclude={"file"})
-    return datasets.upload(store, project.name, form.file.file, form.file.filename or "", author_id=caller.id, **fields)
+    fields = fields_of(upload, DatasetFields)
+    if len(upload.files) != 1:
+        raise KenpinError("Send one `file`: a zip of the labels and photos, or an annotation file.")
+    [part] = upload.files
+    content, filename = upload.open(part), part.filename or ""
+    return datasets.upload(store, project.name, content, filename, author_id=caller.id, **fields.model_dump())
 
 
 @router.get("/projects/{name}/datasets")

@@ -8,6 +8,7 @@ from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
 from kenpin.errors import ConflictError, NotFoundError
+from kenpin.gateway.runs import page_of_runs, run_of_kind
 from kenpin.store import evaluations, runs
 from kenpin.store.backend import Backend
 from kenpin.store.evaluations import NewEvaluation
@@ -52,14 +53,7 @@ class Scores(BaseModel):
     confusion: list[Confusion]
 
 
-def visible_evaluation(evaluation_id: str, caller: Caller, store: Store) -> Run:
-    with store.db.read() as connection:
-        run = runs.get(connection, evaluation_id, evaluations.KIND)
-    caller.require(run.project)
-    return run
-
-
-PathEvaluation = Annotated[Run, Depends(visible_evaluation)]
+PathEvaluation = Annotated[Run, Depends(run_of_kind(evaluations.KIND))]
 
 
 @router.post("/projects/{name}/evaluations", status_code=202)
@@ -72,26 +66,22 @@ def start_evaluation(project: PathProject, caller: Caller, store: Store, body: N
 @router.get("/projects/{name}/evaluations")
 def list_evaluations(project: PathProject, paging: Annotated[Paging, Query()], store: Store) -> Page[Run]:
     """A project's evaluations, the newest first."""
-    with store.db.read() as connection:
-        found = runs.newest_first(
-            connection, project.name, evaluations.KIND, before=paging.cursor, limit=paging.limit + 1
-        )
-    return Page[Run].of(found, paging.limit, lambda run: run.id)
+    return page_of_runs(store, project, evaluations.KIND, paging)
 
 
-@router.get("/evaluations/{evaluation_id}")
+@router.get("/evaluations/{run_id}")
 def get_evaluation(evaluation: PathEvaluation) -> Run:
     """Its progress, or its verdict and overall figures. `report.json` and `report.html` among its `files` have all."""
     return evaluation
 
 
-@router.get("/evaluations/{evaluation_id}/scores")
+@router.get("/evaluations/{run_id}/scores")
 def get_scores(evaluation: PathEvaluation, confidence: Confidence, store: Store) -> Scores:
     """The figures at another threshold. It gives no verdict: a threshold chosen on this data flatters them."""
     return scores_at(store, evaluation, confidence)
 
 
-@router.delete("/evaluations/{evaluation_id}", status_code=204)
+@router.delete("/evaluations/{run_id}", status_code=204)
 def delete_evaluation(evaluation: PathEvaluation, store: Store) -> None:
     """Delete an evaluation that has ended, and its report."""
     runs.remove(store, evaluation)

@@ -1,12 +1,15 @@
 """Following long work, cancelling it, and fetching what it made."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from fastapi.responses import FileResponse
 
 from kenpin.errors import NotFoundError
 from kenpin.store import runs
+from kenpin.store.backend import Backend
+from kenpin.store.projects import Project
 from kenpin.store.runs import Run, RunStatus
 from kenpin.web.access import Caller, PathProject, Store, api
 from kenpin.web.schemas import Page, Paging, Text
@@ -29,23 +32,33 @@ class RunQuery(Paging):
     status: RunStatus | None = None
 
 
-def visible_run(run_id: str, caller: Caller, store: Store) -> Run:
-    with store.db.read() as connection:
-        run = runs.get(connection, run_id)
-    caller.require(run.project)
-    return run
+def run_of_kind(kind: str | None) -> Callable[..., Run]:
+    """The dependency for a path's `{run_id}`."""
+
+    def visible_run(run_id: str, caller: Caller, store: Store) -> Run:
+        with store.db.read() as connection:
+            run = runs.get(connection, run_id, kind)
+        caller.require(run.project)
+        return run
+
+    return visible_run
 
 
-PathRun = Annotated[Run, Depends(visible_run)]
+def page_of_runs(backend: Backend, project: Project, kind: str | None, paging: Paging, **wanted: Any) -> Page[Run]:
+    with backend.db.read() as connection:
+        found = runs.newest_first(
+            connection, project.name, kind, before=paging.cursor, limit=paging.limit + 1, **wanted
+        )
+    return Page[Run].of(found, paging.limit, lambda run: run.id)
+
+
+PathRun = Annotated[Run, Depends(run_of_kind(None))]
 
 
 @router.get("/projects/{name}/runs")
 def list_runs(project: PathProject, query: Annotated[RunQuery, Query()], store: Store) -> Page[Run]:
     """A project's runs, the newest first."""
-    wanted = query.model_dump(include={"kind", "subject", "status"})
-    with store.db.read() as connection:
-        found = runs.newest_first(connection, project.name, before=query.cursor, limit=query.limit + 1, **wanted)
-    return Page[Run].of(found, query.limit, lambda run: run.id)
+    return page_of_runs(store, project, query.kind, query, subject=query.subject, status=query.status)
 
 
 @router.get("/runs/{run_id}")

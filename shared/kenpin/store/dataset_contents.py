@@ -121,11 +121,14 @@ def _survey(found: Opened, file: Path, settings: Settings, track: Track) -> tupl
     if not images:
         raise KenpinError("The file has no images.")
     digests, usable, faults, absent = [], 0, Notices(), Notices()
+    first_names: dict[str, str] = {}
     for answer in track("Checking the photos", images.values()):
         if (path := found.photo(answer)) is None:
             absent.add("These images came without a photo", answer.image)
             continue
-        digests.append(_sha256(path))
+        digests.append(digest := _sha256(path))
+        if first_names.setdefault(digest, answer.image) != answer.image:
+            faults.add("These photos are copies of others, and count twice", answer.image)
         if fault := _fault_of(path, answer, settings):
             faults.add(*fault)
         else:

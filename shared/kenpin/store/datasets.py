@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, BinaryIO, Literal
+from typing import IO, Any, BinaryIO, Literal, cast
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
@@ -87,7 +87,7 @@ def digests_key(dataset_id: str) -> str:
 def upload(
     backend: Backend,
     project: str,
-    file: BinaryIO,
+    file: IO[bytes],
     filename: str,
     *,
     author_id: str,
@@ -110,9 +110,9 @@ def upload(
 
 
 @contextmanager
-def storing(files: Files, dataset_id: str, file: BinaryIO) -> Iterator[int]:
+def storing(files: Files, dataset_id: str, file: IO[bytes]) -> Iterator[int]:
     """Gives the size. The file stays unless the block refuses it."""
-    files.put(file_key(dataset_id), file)
+    files.put(file_key(dataset_id), cast(BinaryIO, file))
     try:
         yield files.path(file_key(dataset_id)).stat().st_size
     except KenpinError:
@@ -149,14 +149,14 @@ def newest_first(connection: Connection, project: str, before: str | None = None
     return _first(connection, limit, datasets.c.id, datasets.c.project == project, *older)
 
 
-def test_sets(connection: Connection, project: str, limit: int | None = None) -> list[Dataset]:
-    """The last frozen first."""
-    frozen = datasets.c.project == project, datasets.c.frozen_at.is_not(None)
-    return _first(connection, limit, datasets.c.frozen_at, *frozen)
+def frozen(connection: Connection, project: str, limit: int | None = None) -> list[Dataset]:
+    """The test sets, the last frozen first."""
+    when = datasets.c.frozen_at
+    return _first(connection, limit, when, datasets.c.project == project, when.is_not(None))
 
 
 def current_test_set(connection: Connection, project: str) -> Dataset | None:
-    return next(iter(test_sets(connection, project, 1)), None)
+    return next(iter(frozen(connection, project, 1)), None)
 
 
 def photo_digests(files: Files, dataset: Dataset) -> set[str]:
@@ -180,8 +180,8 @@ def freeze(connection: Connection, dataset_id: str, labelled_by: str | None = No
             raise ConflictError(reason)
         if not (labellers := labelled_by or dataset.labellers):
             raise KenpinError("A test set must say who labelled it. Give `labelled_by`.")
-        frozen = {"frozen_at": now(), "labelled_by": labellers}
-        connection.execute(update(datasets).where(datasets.c.id == dataset_id).values(frozen))
+        this = update(datasets).where(datasets.c.id == dataset_id)
+        connection.execute(this.values(frozen_at=now(), labelled_by=labellers))
     return get(connection, dataset_id)
 
 
