@@ -146,7 +146,7 @@ def test_the_keyboard_alone_does_every_edit(dock, editor):
 def test_doubt_shows_without_colour_and_a_near_miss_counts_only_once_adopted(dock, editor):
     job = dock.job(scene(RED, Thing("red", 0.9, (8, 8, 32, 32)), Thing("red", 0.15, (200, 160, 240, 200))))
     page = editor.open(job).page
-    expect(page.locator("#stage .caption")).to_have_text(["red", "+ red 0.15", "? red 0.40"])
+    expect(page.locator("#stage .caption")).to_have_text(["+ red 0.15", "red", "? red 0.40"])
     dashes = page.locator("#stage .outline").evaluate_all("all => all.map(e => getComputedStyle(e).strokeDasharray)")
     assert len(set(dashes)) == 3
     editor.decide()

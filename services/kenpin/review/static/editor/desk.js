@@ -122,6 +122,7 @@ export class Desk {
     this.outbox.post({ id: task.id, name: task.name, action, body: { lease: task.claim.lease, ...body } });
     this.#hand.shift();
     this.changed();
+    task.photo?.reduced.close();
     this.#fill();
   }
 

@@ -40,8 +40,9 @@ export class Gestures {
   }
 
   abandon() {
-    this.#drag?.abandon?.();
+    const drag = this.#drag;
     this.#drag = undefined;
+    drag?.abandon?.();
   }
 
   /** @param {MouseEvent} event @returns {Point} */
@@ -152,7 +153,7 @@ export class Gestures {
         const box = grip.x || grip.y ? resized(held.box, grip, by, view.photo) : moved(held.box, by, view.photo);
         sheet.edit({ box }, gesture);
       };
-      return { from, move, tap, abandon };
+      return { from, move, tap, end: () => sheet.changed(), abandon };
     }
     let box = between(start, start, view.photo);
     const move = (/** @type {Point} */ to) => {
@@ -163,6 +164,7 @@ export class Gestures {
     const end = () => {
       const thinnest = Math.min(box[2] - box[0], box[3] - box[1]);
       if (thinnest < 2 || thinnest * view.scale < 3) abandon();
+      else sheet.changed();
     };
     return { from, move, tap, end, abandon };
   }

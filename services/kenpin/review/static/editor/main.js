@@ -55,7 +55,7 @@ function show(task) {
   openBrief(task?.claim);
   if (!task) return;
   task.sheet.changed = () => {
-    desk.saveDraft(task);
+    if (!gestures.isDragging) desk.saveDraft(task);
     stage.repaint();
   };
   task.clock(!document.hidden);

@@ -8,6 +8,7 @@ import { Shelf } from "./shelf.js";
 export class Outbox {
   /** Called when the server has stored an answer, or has refused it. @type {(id: string, stored: boolean) => void} */
   settled = () => {};
+  /** The letters whose last try failed. @type {Set<string>} */ #failed = new Set();
   /** @type {Promise<void> | undefined} */ #sending;
 
   /** @param {Server} server */
@@ -21,6 +22,11 @@ export class Outbox {
 
   get unsaved() {
     return this.letters.all.filter(({ action }) => action === "submit").length;
+  }
+
+  /** An answer has failed to get through, even if other calls do. */
+  get isStuck() {
+    return [...this.#failed].some((id) => this.letters.get(id)?.action === "submit");
   }
 
   /** @param {Omit<Letter, "at">} letter */
@@ -51,9 +57,13 @@ export class Outbox {
     try {
       await this.server.ask("POST", `${id}/${action}`, body);
     } catch (error) {
-      if (!isRefusal(error)) return;
+      if (!isRefusal(error)) {
+        this.#failed.add(id);
+        return this.server.changed();
+      }
       why = /** @type {Error} */ (error).message;
     }
+    this.#failed.delete(id);
     if (this.letters.get(id)?.at !== at) return; // Another tab has dealt with it.
     this.letters.remove(id);
     if (action !== "submit") return;

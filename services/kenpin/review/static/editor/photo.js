@@ -1,14 +1,14 @@
 /** A review's photo, decoded before it is needed: reduced to the screen's size at first, and whole on zoom. */
-import { Problem } from "/static/web/api.js";
 
 /** @import {Size} from "./geometry.js" */
 
+const PATIENCE_MS = 90_000;
 const RETRY_DETAIL_MS = 5000;
 
 /** @param {string} url */
 async function decode(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Problem(response.status, response.statusText);
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!response.ok) throw new Error(response.statusText);
   return createImageBitmap(await response.blob());
 }
 

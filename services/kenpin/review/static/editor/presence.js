@@ -34,7 +34,7 @@ export function attend(desk) {
     ),
   );
   addEventListener("beforeunload", (event) => {
-    const isStuck = desk.server.trouble === "offline" && desk.outbox.unsaved;
+    const isStuck = desk.outbox.isStuck && desk.server.trouble !== "signed-out";
     if (isStuck || !desk.outbox.letters.isDurable || !desk.drafts.isDurable) event.preventDefault();
   });
   return resume;

@@ -16,7 +16,7 @@ export function drawSaving({ outbox, server, drafts, done }) {
     const href = `/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`;
     const text = t("Your sign-in has ended. Your work is kept in this browser, and is sent when you sign in again.");
     notify("link", "bad", withCount(text), make("a", { className: "button small", href }, t("Sign in")));
-  } else if (server.trouble === "offline") {
+  } else if (server.trouble === "offline" || outbox.isStuck) {
     const text = t("The server does not answer. Your work is kept in this browser, and is sent when it is back.");
     notify("link", "warn", withCount(text));
   } else withdraw("link");
