@@ -1,6 +1,8 @@
+import io
 import threading
 import time
 import tracemalloc
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
 
@@ -8,9 +10,10 @@ import pytest
 
 from kenpin.gateway.spool import Spool
 from kenpin.store import intake, revisions
+from tests.support.data_sets import zipped
 from tests.support.fixtures import on_both_databases
 from tests.support.models import scene, things
-from tests.support.outcomes import DOUBTFUL, SURE, decide, feed, zipped
+from tests.support.outcomes import DOUBTFUL, SURE, decide, feed
 
 RED, BLUE = scene(*things(("red", SURE))), scene(*things(("blue", DOUBTFUL)))
 
@@ -78,8 +81,10 @@ def test_a_zip_is_unpacked_without_its_clutter_beside_other_files(service):
 
 
 def test_a_call_that_cannot_become_a_batch_says_why_and_stores_nothing(service):
+    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.png", bytes(70_000_000))
     for response, status, words in [
-        (send(service, ("bomb.zip", zipped({"a.png": bytes(70_000_000)}))), 413, "times its size"),
+        (send(service, ("bomb.zip", bomb.getvalue())), 413, "times its size"),
         (send(service, ("out.zip", zipped({"../a.png": RED}))), 422, "outside the zip"),
         (send(service, ("empty.zip", zipped({}))), 422, "no files"),
         (send(service, ("a.png", RED), projekt="x"), 422, "projekt"),

@@ -1,8 +1,6 @@
 """Giving jobs outcomes directly, as the reviewers' service would."""
 
-import io
 import math
-import zipfile
 from datetime import datetime
 from unittest import mock
 
@@ -50,10 +48,3 @@ def skip_the_pauses(db):
 
 def feed(service, **query):
     return service.api.get("/v1/events", params={"limit": 500} | query).raise_for_status().json()["items"]
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Header, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from kenpin.errors import ConflictError, KenpinError
 from kenpin.gateway import batch_intake
 from kenpin.gateway.spool import Spool, spooled
+from kenpin.gateway.uploads import FILE, fields_of, form_of
 from kenpin.store import batches, projects
 from kenpin.store.batches import Batch, BatchFile
 from kenpin.store.tables.batches import batches as batch_table
@@ -38,11 +38,12 @@ class FileQuery(Paging):
     status: Status | Literal["refused"] | None = None
 
 
-def _described_form(fields: dict[str, Any]) -> dict[str, Any]:
-    file = {"type": "string", "format": "binary"}
-    files = {"files": {"type": "array", "items": file, "description": "Photos, or zips of photos."}}
-    schema = {"type": "object", "properties": files | fields}
-    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+def _described_form(fields: type[Body]) -> dict[str, Any]:
+    described = form_of(
+        {"files": {"type": "array", "items": FILE, "description": "Photos, or zips of photos."}}, fields
+    )
+    del described["requestBody"]["content"]["multipart/form-data"]["schema"]["required"]  # An open batch needs none.
+    return described
 
 
 async def _upload(request: Request, store: Store) -> AsyncIterator[Spool]:
@@ -61,7 +62,7 @@ Upload = Annotated[Spool, Depends(_upload)]
 PathBatch = Annotated[Batch, Depends(_visible_batch)]
 
 
-@router.post("/batches", status_code=202, openapi_extra=_described_form(BatchFields.model_json_schema()["properties"]))
+@router.post("/batches", status_code=202, openapi_extra=_described_form(BatchFields))
 def submit_batch(
     upload: Upload,
     response: Response,
@@ -75,10 +76,7 @@ def submit_batch(
 
     The answer comes once all are stored durably. A file that is no usable image is refused alone.
     """
-    try:
-        fields = BatchFields.model_validate({name: text for name, text in upload.fields.items() if text})
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from error
+    fields = fields_of(upload, BatchFields)
     project = fields.project or caller.home_project
     caller.require(project)
     files = batch_intake.files_in(upload, store.settings)
@@ -98,7 +96,7 @@ def submit_batch(
     return _visible_batch(batch.id, caller, store) if fields.open else close_batch(batch, store)
 
 
-@router.post("/batches/{batch_id}/files", status_code=202, openapi_extra=_described_form({}))
+@router.post("/batches/{batch_id}/files", status_code=202, openapi_extra=_described_form(Body))
 def add_batch_files(batch: PathBatch, upload: Upload, caller: Caller, store: Store) -> Batch:
     """Add photos or zips to an open batch. A file with a name and content that it has already is not added again."""
     if batch.status != "open":

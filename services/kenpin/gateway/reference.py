@@ -133,7 +133,8 @@ def example_of(schema: Json, schemas: Json, name: str = "", within: tuple[str, .
         return [example_of(item, schemas, name, within) for item in items]
     if schema.get("type", "object") == "object":
         if isinstance(values := schema.get("additionalProperties"), dict):
-            return {"orange": example_of(values, schemas, name, within)}
+            key = _resolved(schema.get("propertyNames", {}), schemas).get("enum", ["orange"])[0]
+            return {key: example_of(values, schemas, name, within)}
         return {key: example_of(field, schemas, key, within) for key, field in schema.get("properties", {}).items()}
     if schema["type"] == "string" and (name == "id" or name.endswith("_id")):
         return _SAMPLE_ID
