@@ -27,3 +27,11 @@ class BusyError(KenpinError):
     def __init__(self, message: str, retry_after: int) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class StorageError(OSError):
+    """Files cannot be stored or read now. It is no KenpinError, so that it is never taken for the input's fault."""
+
+
+class StorageFullError(StorageError):
+    """The disk has no room, or less than the floor."""

@@ -1,6 +1,7 @@
 """Log lines on standard error: plain at a terminal, JSON anywhere else."""
 
 import logging
+import os
 import sys
 
 import structlog
@@ -17,6 +18,13 @@ def configure_logging() -> None:
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, renderer], foreign_pre_chain=common))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("kenpin").setLevel(logging.INFO)
-    structlog.configure([*common, formatter.wrap_for_formatter], logger_factory=structlog.stdlib.LoggerFactory())
+    # From the environment, so that every child process has it without being told.
+    level = logging.getLevelNamesMapping().get(os.environ.get("KENPIN_LOG_LEVEL", "").upper(), logging.INFO)
+    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.getLogger("kenpin").setLevel(level)
+    structlog.configure(
+        [*common, formatter.wrap_for_formatter],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        cache_logger_on_first_use=True,
+    )

@@ -24,4 +24,8 @@ class Backend:
         except OSError as error:
             raise KenpinError(f"Cannot use {folder} as the data folder: {error.strerror}.") from error
         url = settings.database_url.get_secret_value() if settings.database_url else f"sqlite:///{folder}/kenpin.db"
-        return cls(settings, Database(url, bus), Files(folder))
+        if settings.s3_bucket:
+            from kenpin.store.bucket import Bucket
+
+            return cls(settings, Database(url, bus), Bucket(folder, settings))
+        return cls(settings, Database(url, bus), Files(folder, settings.min_free_bytes))

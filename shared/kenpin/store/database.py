@@ -1,13 +1,15 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import asyncio
+import select
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DisconnectionError
 
 from kenpin.errors import KenpinError
 from kenpin.store.signals import Bus, Queue
@@ -72,14 +74,28 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    """An idle connection has something to read only if the server has closed it. A ping would cost a round trip."""
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    if waiting.poll(0):
+        raise DisconnectionError
+
+
 def _engine(address: str, durable: bool) -> Engine:
-    url = make_url(address)
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):  # whose words may quote the password
+        raise KenpinError("KENPIN_DATABASE_URL must be like postgresql://user:password@host:5432/name.") from None
     # The drivers stay in autocommit, so that a read costs one round trip and `write` alone opens transactions.
     common = {"isolation_level": "AUTOCOMMIT", "pool_size": 10, "pool_use_lifo": True, "hide_parameters": True}
     if url.get_backend_name() in ("postgres", "postgresql"):
         options = "-c idle_in_transaction_session_timeout=60s" + ("" if durable else " -c synchronous_commit=off")
         arguments = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": options}
-        return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **common)
+        arguments |= {"keepalives_idle": 5, "keepalives_interval": 2}  # for a server that vanishes mid-query
+        engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **common)
+        event.listen(engine, "checkout", _refuse_if_closed)
+        return engine
     if url.get_backend_name() != "sqlite":
         raise KenpinError(f"KENPIN_DATABASE_URL names {url.get_backend_name()}; Kenpin runs on PostgreSQL or SQLite.")
     engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1, **common)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+import structlog
 from sqlalchemy import Connection, bindparam, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
@@ -16,6 +17,8 @@ from kenpin.store.tables import core
 from kenpin.store.tables.base import constant
 from kenpin.store.tables.jobs import Status, jobs
 from kenpin.vision.images import probe
+
+log = structlog.get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,12 @@ def accept(backend: Backend, image: bytes, order: Order) -> tuple[str, bool]:
         if (waiting or 0) >= settings.max_queued_jobs:
             raise BusyError(f"The queue is full: {settings.max_queued_jobs:,} jobs are waiting.", retry_after=5)
 
+    backend.files.require_room()
     job_id = new_id()
     backend.files.put(image_key(job_id), image)
     row = {"id": job_id, "status": Status.QUEUED, "attempts": 0, "sha256": sha256, "created_at": time_of(job_id)}
     row |= {"width": info.width, "height": info.height, "media_type": info.media_type}
+    row["request_id"] = structlog.contextvars.get_contextvars().get("request_id")
     try:
         with backend.db.write() as connection:
             connection.execute(_INSERT, row | vars(order))
@@ -74,6 +79,7 @@ def accept(backend: Backend, image: bytes, order: Order) -> tuple[str, bool]:
             if earlier := _earlier_job(connection, order, sha256):
                 return earlier, False
         raise
+    log.info("job accepted", job_id=job_id, project=order.project)
     return job_id, True
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import structlog
 from sqlalchemy import Connection, bindparam, select, update
 
 from kenpin.store import leases, revisions
@@ -11,6 +12,8 @@ from kenpin.store.tables.base import constant
 from kenpin.store.tables.jobs import Status, jobs
 
 MAX_ATTEMPTS = 3
+
+log = structlog.get_logger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,7 @@ class Claim:
     expected_counts: dict[str, int] | None
     labelling: bool
     lease_id: str
+    request_id: str | None
 
 
 _next = select(jobs.c.id).where(jobs.c.status == constant(Status.QUEUED)).order_by(jobs.c.bulk, jobs.c.id).limit(1)
@@ -47,16 +51,19 @@ def still_held(connection: Connection, job: Claim) -> bool:
 
 
 def put_back(connection: Connection, job: Claim) -> None:
-    """Return a job whose attempt failed through no fault of its own."""
-    unclaimed = update(jobs).where(_held).values(status=Status.QUEUED, lease_id=None, attempts=jobs.c.attempts - 1)
+    """Return a job whose attempt failed through no fault of its own, and forgive the attempt wherever it is now."""
+    unanswered = (jobs.c.id == job.id) & jobs.c.status.in_([Status.QUEUED, Status.RUNNING]) & (jobs.c.attempts > 0)
+    connection.execute(update(jobs).where(unanswered).values(attempts=jobs.c.attempts - 1))
+    unclaimed = update(jobs).where(_held).values(status=Status.QUEUED, lease_id=None)
     connection.execute(unclaimed, {"job": job.id, "lease": job.lease_id})
 
 
 def recover_abandoned(connection: Connection) -> None:
     """Queue again the jobs whose workers are gone, or fail those that have used up their attempts."""
     running = (jobs.c.status != constant(Status.DONE)) & (jobs.c.status == constant(Status.RUNNING))
-    abandoned = select(jobs.c.id, jobs.c.attempts).where(running, leases.is_lost(jobs.c.lease_id))
-    for job_id, attempts in connection.execute(abandoned.with_for_update(skip_locked=True)).all():
+    abandoned = select(jobs.c.id, jobs.c.request_id, jobs.c.attempts).where(running, leases.is_lost(jobs.c.lease_id))
+    for job_id, request_id, attempts in connection.execute(abandoned.with_for_update(skip_locked=True)).all():
+        log.warning("job lost its worker", job_id=job_id, request_id=request_id, attempt=attempts)
         if attempts >= MAX_ATTEMPTS:
             revisions.fail(connection, job_id, f"The worker crashed or ran out of time {attempts} times on this image.")
         else:

@@ -6,7 +6,9 @@ import time
 from functools import cache
 from typing import Any
 
+import structlog
 from celery import bootsteps, signals
+from celery.worker import consumer, state
 
 from kenpin.logs import configure_logging
 from kenpin.settings import Settings
@@ -18,9 +20,24 @@ from kenpin.tasks.worker import LOOK_SECONDS, Worker
 # A task ends after this long even under load, so that Celery can shut down between tasks.
 _TASK_SECONDS = 3
 
+log = structlog.get_logger(__name__)
+
+
+class _EagerConsumer(consumer.Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery's own pauses grow to 30 seconds, for which work would stand still after Redis is back."""
+        self.first_connection_attempt = False
+        return conn.ensure_connection(
+            lambda error, _: log.warning("waiting for Redis", error=str(error)),
+            interval_start=LOOK_SECONDS,
+            interval_step=0,
+            callback=state.maybe_shutdown,
+        )
+
 
 def run_worker(queue: Queue, handler: str, settings: Settings, url: str, processes: int) -> None:
     app = celery_app(url)
+    app.conf.worker_consumer = f"{__name__}:{_EagerConsumer.__name__}"
     make_handler = pkgutil.resolve_name(handler)
 
     @cache
@@ -46,10 +63,10 @@ def run_worker(queue: Queue, handler: str, settings: Settings, url: str, process
     class Reminder(bootsteps.StartStopStep):
         """Rings at intervals, which makes up for any message that Redis lost."""
 
-        def start(self, consumer: Any) -> None:
-            self.timer = consumer.timer.call_repeatedly(LOOK_SECONDS, ring)
+        def start(self, parent: Any) -> None:
+            self.timer = parent.timer.call_repeatedly(LOOK_SECONDS, ring)
 
-        def stop(self, consumer: Any) -> None:
+        def stop(self, parent: Any) -> None:
             if timer := getattr(self, "timer", None):
                 timer.cancel()
 

@@ -1,6 +1,7 @@
 """Signals between the services of a distributed deployment: Celery messages and Redis notifications."""
 
 import asyncio
+import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,12 @@ _RESULTS = "kenpin:results"
 _TIMEOUT_SECONDS = 2
 # A woken worker goes on until the database has no more for it, so further messages would only cost time.
 _ENOUGH_MESSAGES = 16
+# A connection that only listens would otherwise wait for ever for a server that has vanished.
+_KEEPALIVE = {
+    getattr(socket, name): value
+    for name, value in {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3}.items()
+    if hasattr(socket, name)
+}
 
 log = structlog.get_logger(__name__)
 
@@ -31,12 +38,15 @@ def celery_app(url: str) -> Celery:
         broker_transport_options={
             "socket_timeout": _TIMEOUT_SECONDS,
             "socket_connect_timeout": _TIMEOUT_SECONDS,
+            "socket_keepalive": True,
+            "socket_keepalive_options": _KEEPALIVE,
             "max_retries": 0,
         },
         broker_connection_max_retries=None,
         task_publish_retry=False,
         task_acks_late=True,
         task_ignore_result=True,
+        worker_lost_wait=1,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         worker_proc_alive_timeout=300,  # Loading a model takes longer than the default allows.
@@ -67,7 +77,9 @@ class RedisBus:
     async def announcements(self) -> AsyncIterator[str]:
         while True:
             with self._tolerating_outage():
-                client = redis.asyncio.Redis.from_url(self._url, socket_timeout=None, socket_keepalive=True)
+                client = redis.asyncio.Redis.from_url(
+                    self._url, socket_timeout=None, socket_keepalive=True, socket_keepalive_options=_KEEPALIVE
+                )
                 async with client, client.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.subscribe(_RESULTS)
                     async for message in subscription.listen():

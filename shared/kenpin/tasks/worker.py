@@ -1,14 +1,17 @@
 """The loop body that both ways of running share."""
 
+import math
 import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 import structlog
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
+from kenpin.errors import StorageError
 from kenpin.store import leases
 from kenpin.store.backend import Backend
 from kenpin.store.ids import new_id
@@ -44,6 +47,7 @@ class Worker:
         self._handler = make_handler(backend)
         self._lease_id = new_id()
         self._next_sweep = 0.0
+        self._renewed_at = self._stepped_at = -math.inf
         self._closed = threading.Event()
         self._renew()
         self._heartbeat = threading.Thread(target=self._keep_renewing, daemon=True)
@@ -54,18 +58,25 @@ class Worker:
         """Do one piece of work. False if there was none, or if it is wiser to pause."""
         # The alarm's default action ends the process, even where it hangs in native code.
         signal.alarm(self._handler.time_limit)
+        self._stepped_at = math.inf
         try:
+            # What is claimed on a lapsed lease would be taken away at once, and lose an attempt.
+            if time.monotonic() - self._renewed_at > self._backend.settings.lease_seconds / 2 and not self._renew():
+                return False
             if time.monotonic() >= self._next_sweep:
                 self._next_sweep = time.monotonic() + LOOK_SECONDS / 2
                 self._handler.sweep()
             return self._handler.step(self._lease_id)
-        except Exception:
-            log.exception("step failed", queue=self._queue)
+        except Exception as error:
+            is_outage = isinstance(error, OperationalError | StorageError)  # whose traceback would tell nothing
+            log.error("step failed", queue=self._queue, error=str(error), exc_info=not is_outage)
             time.sleep(1)
             self._replace_lease()
             return False
         finally:
             signal.alarm(0)
+            self._stepped_at = time.monotonic()
+            structlog.contextvars.clear_contextvars()
 
     def close(self) -> None:
         self._closed.set()
@@ -74,20 +85,28 @@ class Worker:
 
     def _replace_lease(self) -> None:
         """Free whatever the failed step had claimed."""
-        old, self._lease_id = self._lease_id, new_id()
+        old, self._lease_id, self._renewed_at = self._lease_id, new_id(), -math.inf
         self._renew()
         self._end(old)
 
     def _keep_renewing(self) -> None:
         while not self._closed.wait(self._backend.settings.lease_seconds / 5):
-            self._renew()
+            file = self._backend.settings.heartbeat_file
+            # A worker that is never given a turn is alive, but not healthy.
+            if self._renew() and file and time.monotonic() - self._stepped_at < 5 * LOOK_SECONDS:
+                with suppress(OSError):
+                    file.touch()
 
-    def _renew(self) -> None:
+    def _renew(self) -> bool:
+        started = time.monotonic()
         try:
             with self._backend.db.write(durable=False) as connection:
                 leases.renew(connection, self._lease_id, self._queue, self._backend.settings.lease_seconds)
         except SQLAlchemyError as error:
             log.warning("lease not renewed", queue=self._queue, error=str(error))
+            return False
+        self._renewed_at = started
+        return True
 
     def _end(self, lease_id: str) -> None:
         try:

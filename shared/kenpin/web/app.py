@@ -1,18 +1,22 @@
 """The HTTP app of one or more services."""
 
 import pkgutil
+import re
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import version
 
+import structlog
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kenpin.store.backend import Backend
+from kenpin.store.ids import new_id
 from kenpin.web.access import Router
+from kenpin.web.draining import notice_stop_signals
 from kenpin.web.frame import Frame
 from kenpin.web.problems import answer_errors
 from kenpin.web.throttle import Throttle
@@ -26,6 +30,7 @@ _DEFAULT_HEADERS = {
     b"referrer-policy": b"same-origin",
     b"cache-control": b"private, no-cache",
 }
+_REQUEST_ID = re.compile(rb"[\w.:-]{1,100}")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Service:
 def create_app(backend: Backend, services: Sequence[Service]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        notice_stop_signals()
         async with AsyncExitStack() as running:
             for service in services:
                 await running.enter_async_context(service.background(app))
@@ -70,14 +76,22 @@ def routers_of(package: str) -> Iterator[Router]:
 
 
 class DefaultHeaders:
+    """Also gives each request an id, the caller's if it has one, for the answer and for every log line."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        offered = next((value for name, value in scope.get("headers", ()) if name == b"x-request-id"), b"")
+        request_id = offered if _REQUEST_ID.fullmatch(offered) else new_id().encode()
+        if scope["type"] == "http":
+            structlog.contextvars.bind_contextvars(request_id=request_id.decode())
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 given = dict(message["headers"])
                 message["headers"] = [*message["headers"], *(h for h in _DEFAULT_HEADERS.items() if h[0] not in given)]
+                message["headers"].append((b"x-request-id", request_id))
             await send(message)
 
         await self._app(scope, receive, send_with_headers)

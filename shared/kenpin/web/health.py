@@ -3,10 +3,9 @@
 from typing import Literal
 
 from fastapi import Response
-from pydantic import BaseModel
-from sqlalchemy.exc import SQLAlchemyError
+from pydantic import BaseModel, Field
 
-from kenpin.store import leases
+from kenpin.store.readiness import look
 from kenpin.store.signals import Queue
 from kenpin.web.access import Store, public
 
@@ -17,7 +16,8 @@ State = Literal["up", "down"]
 
 class Health(BaseModel):
     status: State
-    checks: dict[str, State] = {}
+    checks: dict[str, State] = Field({}, description="What a job needs: database, storage, queue and inference.")
+    workers: dict[str, State] = Field({}, description="Each kind of worker. Only inference counts for `status`.")
 
 
 @router.get("/healthz")
@@ -29,20 +29,13 @@ async def liveness() -> Health:
 @router.get("/readyz", responses={503: {"model": Health, "description": "Something that a job needs is down."}})
 def readiness(response: Response, store: Store) -> Health:
     """A photo sent now would be answered."""
-    try:
-        with store.db.read() as connection:
-            workers = leases.living_workers(connection)
-    except SQLAlchemyError:
-        workers = None
-    checks = {
-        "database": workers is not None,
-        "storage": store.files.is_writable(),
-        "queue": store.db.bus is not None and store.db.bus.is_up(),
-        "inference": Queue.INFERENCE in (workers or {}),
-    }
-    ready = all(checks.values())
-    response.status_code = 200 if ready else 503
-    return Health(status=_state(ready), checks={name: _state(passed) for name, passed in checks.items()})
+    found = look(store)
+    response.status_code = 200 if found.is_ready else 503
+    return Health(
+        status=_state(found.is_ready),
+        checks={name: _state(fault is None) for name, fault in found.faults.items()},
+        workers={queue: _state(queue in found.workers) for queue in Queue},
+    )
 
 
 def _state(is_up: bool) -> State:

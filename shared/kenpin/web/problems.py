@@ -12,7 +12,17 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from kenpin.errors import BusyError, ConflictError, ForbiddenError, KenpinError, LimitError, NotFoundError
+from kenpin.errors import (
+    BusyError,
+    ConflictError,
+    ForbiddenError,
+    KenpinError,
+    LimitError,
+    NotFoundError,
+    StorageError,
+    StorageFullError,
+)
+from kenpin.store.files import NO_ROOM
 from kenpin.web.frame import render
 
 MEDIA_TYPE = "application/problem+json"
@@ -32,7 +42,7 @@ class Problem(BaseModel):
 
 def answer_errors(app: FastAPI) -> None:
     expected = (KenpinError, HTTPException, RequestValidationError, ClientDisconnect, DataError, UnicodeEncodeError)
-    for kind in (*expected, OperationalError, PoolTimeoutError, Exception):
+    for kind in (*expected, OSError, OperationalError, PoolTimeoutError, Exception):
         app.add_exception_handler(kind, _answer)
 
 
@@ -49,6 +59,10 @@ def _describe(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
         case KenpinError():
             status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
             return status, str(error), {"Retry-After": str(error.retry_after)} if isinstance(error, BusyError) else None
+        case HTTPException(
+            __cause__=OSError() as cause
+        ):  # FastAPI blames the caller if it cannot spool.
+            return _describe(cause)
         case HTTPException():
             return error.status_code, error.detail, error.headers
         case RequestValidationError():
@@ -59,7 +73,29 @@ def _describe(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             return 400, "The request was cut off.", None
         case DataError() | UnicodeEncodeError():
             return 422, "A value cannot be stored: it has a NUL or a broken character, or is out of range.", None
+        case _ if _is_out_of_room(error):
+            log.warning("disk full", error=str(error))
+            return (
+                507,
+                "The server has too little free disk to store this. Its operator must make room.",
+                {"Retry-After": "30"},
+            )
+        case StorageError():
+            log.warning("storage unavailable", error=str(error))
+            return 503, "The file storage does not answer. Try again shortly.", {"Retry-After": "2"}
+        case OSError():
+            log.error("request failed", exc_info=error)
         case OperationalError() | PoolTimeoutError():
             log.warning("database unavailable", error=str(error))
             return 503, "The database does not answer. Try again shortly.", {"Retry-After": "2"}
-    return 500, "Kenpin met an error of its own. The server's log has the details.", None
+    request_id = structlog.contextvars.get_contextvars().get("request_id")
+    return 500, f"Kenpin met an error of its own. The server's log has the details, under request {request_id}.", None
+
+
+def _is_out_of_room(error: Exception) -> bool:
+    if isinstance(error, OperationalError):
+        return (
+            getattr(error.orig, "sqlite_errorname", None) == "SQLITE_FULL"
+            or getattr(error.orig, "sqlstate", None) == "53100"
+        )
+    return isinstance(error, StorageFullError) or (isinstance(error, OSError) and error.errno in NO_ROOM)

@@ -46,6 +46,7 @@ jobs = Table(
     Column("expected_counts", Json),
     Column("batch_id", Id),
     Column("idempotency_key", Text),
+    Column("request_id", Text),  # for the workers' logs
     Column("filename", Text),
     Column("media_type", Text, nullable=False),
     Column("sha256", Text, nullable=False),

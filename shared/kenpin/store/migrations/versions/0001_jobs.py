@@ -93,6 +93,7 @@ def upgrade() -> None:
         sa.Column("expected_counts", sa.JSON(), nullable=True),
         sa.Column("batch_id", ID, nullable=True),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_id", sa.Text(), nullable=True),
         sa.Column("filename", sa.Text(), nullable=True),
         sa.Column("media_type", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
