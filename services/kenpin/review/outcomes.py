@@ -40,7 +40,7 @@ def decide(
         return None
     signed: dict[str, Any] = {"decided_by": decider, "author_id": author_id, "note": note}
     number = revisions.append(connection, job.id, found, final=True, policy_version=project.policy_version, **signed)
-    _open_audit(connection, job, project, number)
+    _open_audit(connection, job, project, number, author_id)
     return number
 
 
@@ -51,7 +51,7 @@ def stop_waiting(connection: Connection, job: LockedJob, project: Project) -> No
         found, version = review_results.revision_of(connection, job.id, 1), _revision(connection, job, 1).policy_version
         number = revisions.append(connection, job.id, found, final=True, policy_version=version, note=UNREVIEWED)
     if job.status in (Status.IN_REVIEW, Status.DONE):
-        _open_audit(connection, job, project, number)
+        _open_audit(connection, job, project, number, _revision(connection, job, number).author_id)
 
 
 def restore(connection: Connection, job: LockedJob, number: int) -> None:
@@ -74,9 +74,12 @@ def postpone_audit(connection: Connection, job: LockedJob) -> None:
     connection.execute(_CHANGE_AUDIT, {"job": job.id, **waiting, **UNCLAIMED})
 
 
-def _open_audit(connection: Connection, job: LockedJob, project: Project, revision: int) -> None:
-    ready = {"state": State.OPEN, "prior_revision": revision, "deadline": deadline_from_now(project)}
-    connection.execute(_CHANGE_AUDIT, {"job": job.id, "opened_at": now(), "closed_at": None, **ready, **UNCLAIMED})
+def _open_audit(
+    connection: Connection, job: LockedJob, project: Project, revision: int, decider_id: str | None
+) -> None:
+    scored = {"prior_revision": revision, "decider_id": decider_id}
+    ready = {"state": State.OPEN, "opened_at": now(), "closed_at": None, "deadline": deadline_from_now(project)}
+    connection.execute(_CHANGE_AUDIT, {"job": job.id, **scored, **ready, **UNCLAIMED})
 
 
 def _revision(connection: Connection, job: LockedJob, number: int) -> Row[Any]:

@@ -18,7 +18,7 @@ from kenpin.store.review_opening import UNCLAIMED
 from kenpin.store.tables.base import Id, Time, constant
 from kenpin.store.tables.core import accounts
 from kenpin.store.tables.jobs import jobs
-from kenpin.store.tables.reviews import Kind, State, reviews, rounds, sightings
+from kenpin.store.tables.reviews import Kind, State, reviews, sightings
 
 MAX_HELD = 50
 SKIP_LASTS = timedelta(hours=1)
@@ -52,9 +52,8 @@ def _first(*conditions: ColumnElement[bool]) -> Select[Any]:
     )
 
 
-_adjudicator = select(rounds.c.adjudicator_id).where(rounds.c.job_id == reviews.c.job_id).scalar_subquery()
 _has_result = exists().where(jobs.c.id == reviews.c.job_id, jobs.c.revision.is_not(None))
-_FIRST_AUDIT = _first(reviews.c.kind == constant(Kind.AUDIT), _adjudicator.is_distinct_from(_me))
+_FIRST_AUDIT = _first(reviews.c.kind == constant(Kind.AUDIT), reviews.c.decider_id.is_distinct_from(_me))
 _FIRST_OTHER = _first(reviews.c.kind != constant(Kind.AUDIT), ~_blind | _has_result)
 _LOCK_PERSON = select(accounts.c.id).where(accounts.c.id == _me).with_for_update(key_share=True)
 _HELD = select(reviews).where(_open, reviews.c.holder_id == _me, reviews.c.lease_expires_at > _now)

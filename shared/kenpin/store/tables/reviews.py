@@ -44,6 +44,7 @@ reviews = Table(
     Column("rank", Double, nullable=False),  # the lowest is served first
     Column("policy_version", Integer, nullable=False),
     Column("prior_revision", Integer),  # the revision shown and, in an audit, scored
+    Column("decider_id", ForeignKey(accounts.c.id)),  # that revision's author, who may not audit it
     Column("assignee_id", ForeignKey(accounts.c.id)),  # the only one who may claim it
     Column("holder_id", ForeignKey(accounts.c.id)),  # who claimed it last, or answered it
     Column("lease", Text),
