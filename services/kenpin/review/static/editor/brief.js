@@ -17,7 +17,10 @@ const REASONS = {
   blind: t("An independent opinion. Draw every object yourself."),
 };
 
-/** Change the page only if the text is new, since screen readers read out each change. @param {string} selector @param {string} text */
+/**
+ * Change the page only if the text is new, since screen readers read out each change.
+ * @param {string} selector @param {string} text
+ */
 function write(selector, text) {
   const element = find(selector, HTMLElement);
   if (element.textContent !== text) element.textContent = text;

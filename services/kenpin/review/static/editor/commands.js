@@ -36,7 +36,10 @@ export function imageCommands(desk, stage, resume) {
   const always = () => true;
   let lastTry = -Infinity;
 
-  /** A press that follows too soon on the photo, or on another press, was meant for the image before. @param {(task: Task) => void} action */
+  /**
+   * A press that follows too soon on the photo, or on another press, was meant for the image before.
+   * @param {(task: Task) => void} action
+   */
   const deliberate = (action) => () => {
     const [now, since] = [performance.now(), Math.max(lastTry, desk.state === "unloaded" ? 0 : stage.paintedAt)];
     lastTry = now;

@@ -7,7 +7,9 @@ import { between, distance, gripAt, moved, resized, under } from "./geometry.js"
 /** @import {Grip, Point} from "./geometry.js" */
 /** @import {Sheet} from "./sheet.js" */
 /** @import {Stage} from "./stage.js" */
-/** @typedef {{from: Point, move: (to: Point) => void, tap?: () => void, end?: () => void, abandon?: () => void}} Drag */
+/**
+ * @typedef {{from: Point, move: (to: Point) => void, tap?: () => void, end?: () => void, abandon?: () => void}} Drag
+ */
 
 const RESIZE_CURSORS = ["nwse", "ns", "nesw", "ew", "", "ew", "nesw", "ns", "nwse"];
 

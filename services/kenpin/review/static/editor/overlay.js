@@ -75,7 +75,10 @@ export function drawOverlay(svg, view, marks, colourOf, { selected, hovered, cro
   );
 }
 
-/** A dark line under the coloured one shows on any ground. A crowd is clearer without. @param {Placed} placed @param {boolean} isCrowded */
+/**
+ * A dark line under the coloured one shows on any ground. A crowd is clearer without.
+ * @param {Placed} placed @param {boolean} isCrowded
+ */
 function outline({ mark: { kind }, at, colour }, isCrowded) {
   const line = rectangle(`outline ${kind}`, at, colour);
   return isCrowded && kind === "sure" ? [line] : [rectangle(`halo ${kind}`, at), line];

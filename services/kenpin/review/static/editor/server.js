@@ -32,7 +32,10 @@ export class Server {
     throw new Problem(401, "");
   }
 
-  /** Give a review back, even as the page closes. If that fails, its lease runs out. @param {{id: string, lease: string}} held */
+  /**
+   * Give a review back, even as the page closes. If that fails, its lease runs out.
+   * @param {{id: string, lease: string}} held
+   */
   release({ id, lease }) {
     const headers = { "X-Kenpin-Page": "1", "Content-Type": "application/json" };
     const request = { method: "POST", headers, body: JSON.stringify({ lease }), keepalive: true };

@@ -30,7 +30,10 @@ import { Sheet } from "./sheet.js";
 
 /** @typedef {{id: string, name: string, lease?: string, marks: Mark[], seconds: number, at: number}} Draft */
 
-/** In the order in which Tab visits them: doubtful boxes, near misses, the rest. @param {Claim} claim @returns {Mark[]} */
+/**
+ * In the order in which Tab visits them: doubtful boxes, near misses, the rest.
+ * @param {Claim} claim @returns {Mark[]}
+ */
 function proposedMarks({ proposals, near_misses }) {
   const as =
     (/** @type {Mark["kind"]} */ kind) =>
@@ -46,7 +49,10 @@ function proposedMarks({ proposals, near_misses }) {
   return marks.map((mark, id) => ({ ...mark, id }));
 }
 
-/** An answer that was taken back, beside the near misses that it left. @param {Found[]} answer @param {Mark[]} proposed @returns {Mark[]} */
+/**
+ * An answer that was taken back, beside the near misses that it left.
+ * @param {Found[]} answer @param {Mark[]} proposed @returns {Mark[]}
+ */
 function answeredMarks(answer, proposed) {
   const taken = new Set(answer.map(({ box }) => box.join()));
   const ghosts = proposed.filter(({ kind, box }) => kind === "ghost" && !taken.has(box.join()));
