@@ -68,7 +68,7 @@ def small_yolo(size=(192, 256), width=16, *, named=True, stretch=1.0):
     for level, (features, channels, stride) in enumerate([(fine, width, 8), (coarse, 2 * width, 16)]):
         hidden = block(block(features, channels, width, 3), width, width, 3)
         bins = conv(hidden, width, 16, name=f"model.9.cv2.{level}.2.weight")
-        logits = conv(block(features, channels, width), width, 3, bias=-3, name=f"model.9.cv3.{level}.2.weight")
+        logits = conv(block(features, channels, width), width, 3, gain=4, bias=-3, name=f"model.9.cv3.{level}.2.weight")
         shares = graph.add("Softmax", graph.add("Reshape", bins, integers(1, 4, 4, -1)), axis=2)
         reach = graph.add("Reshape", graph.add("MatMul", np.float32([[0, 1, 2, 3]]), shares), integers(1, 4, -1))
         rows, columns = np.indices((size[0] // stride, size[1] // stride)).reshape(2, -1) + 0.5

@@ -171,7 +171,7 @@ def test_yolox_reaches_its_map():
 
 
 def test_the_eight_orientations_give_the_same_boxes(yolo):
-    upright = Image.fromarray(decode(reference("data/fruits").glob("*.jp*g").__next__().read_bytes()).pixels)
+    upright = Image.fromarray(decode(reference("data/fruits/fruits.jpg").read_bytes()).pixels)
     undo = [
         None,
         "FLIP_LEFT_RIGHT",

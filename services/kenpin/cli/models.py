@@ -59,8 +59,6 @@ def optimize(
     from kenpin.cli import models_builds
 
     _check_free(out)
-    if not (max_change >= 0 and max_loss >= 0):  # A range lets NaN through.
-        raise KenpinError("The tolerances must be numbers.")
     models_builds.optimize(model_path(model), images, out, truth, label_names(labels), max_change / 100, max_loss)
 
 

@@ -14,7 +14,6 @@ from tests.support.reference import oracle
 @pytest.fixture
 def model(tmp_path, monkeypatch):
     monkeypatch.setenv("KENPIN_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("OPENVINO_TELEMETRY_OPTOUT", "1")
     return saved(small_yolo(), tmp_path / "model.onnx")
 
 
