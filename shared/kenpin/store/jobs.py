@@ -60,7 +60,8 @@ def _with_revision(which: ColumnElement[bool] | bool) -> Select[*tuple[Any, ...]
     )
 
 
-_NEWEST = _with_revision(revisions.c.number == jobs.c.revision)
+# A job that a reviewer found unusable has failed, and its earlier boxes must not pass for a result.
+_NEWEST = _with_revision((revisions.c.number == jobs.c.revision) & (jobs.c.status != constant(Status.FAILED)))
 _ONE = _NEWEST.where(jobs.c.id == bindparam("job"))
 _HISTORY = _with_revision(True).where(jobs.c.id == bindparam("job")).order_by(revisions.c.number)
 _detections = select(detections).order_by(*detections.primary_key)
