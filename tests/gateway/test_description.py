@@ -60,6 +60,7 @@ def test_events_fit_the_description_of_webhooks(service, document):
 def test_the_reference_page_shows_every_call_and_loads_nothing_from_elsewhere(service, document):
     page = service.api.get("/docs", headers=service.key("client")).raise_for_status().text
     assert all(f'id="{call["operationId"]}"' in page for item in document["paths"].values() for call in item.values())
+    assert "&lt;code" not in page
     assert all(address.startswith(("/", "#")) for address in re.findall(r'(?:href|src)="(.*?)"', page))
     assert all(f'id="{anchor}"' in page for anchor in re.findall(r'href="#(.*?)"', page))
 

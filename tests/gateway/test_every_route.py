@@ -11,8 +11,8 @@ OF_ONESELF = ["GET /(v1/me|account)", "PUT /v1/me/password"]
 OPEN_TO = {
     "client": [
         r"\w+ /v1/(jobs|batches|events)(/.*)?",
-        r"GET /v1/projects(/{name}(/policy|/counts|/counts\.csv)?)?",
-        r"GET /(|jobs|jobs/{job_id}|counts|docs|openapi\.json)",
+        r"GET /v1/projects(/{name}(/policy|/quality|/certificates|/counts|/counts\.csv)?)?",
+        r"GET /(|jobs|jobs/{job_id}|counts|metrics|docs|openapi\.json)",
         *OF_ONESELF,
     ],
     "reviewer": [r"\w+ /v1/reviews/(claim|held|{review_id}/\w+)", "GET /(|review)", *OF_ONESELF],
@@ -20,6 +20,8 @@ OPEN_TO = {
 }
 # These answer a key of any project, with nothing of another.
 OF_NO_PROJECT = [r"GET /(docs|openapi\.json|v1/projects|v1/reviews/held)", *OF_ONESELF]
+# These only draw what their address says, and read nothing that is stored.
+OF_THE_ADDRESS_ALONE = [r"GET /quality/chart\.svg"]
 
 
 def among(patterns, method, path):
@@ -85,6 +87,8 @@ def test_no_key_the_wrong_role_and_another_projects_key_are_refused_on_every_rou
         for role, patterns in OPEN_TO.items():
             if not among(patterns, method, path):
                 expect(f"a {role}", [403], walker.call(method, path, insiders[role]))
+            elif among(OF_THE_ADDRESS_ALONE, method, path):
+                continue
             elif not among(OF_NO_PROJECT, method, path):
                 expect(f"another project's {role}", [403, 404], walker.call(method, path, outsiders[role]))
             if method == "GET" and "{" not in path and among(patterns, method, path):
@@ -92,7 +96,7 @@ def test_no_key_the_wrong_role_and_another_projects_key_are_refused_on_every_rou
                 expect(f"another project's {role} who names none", [200, 303, 403, 404], unnamed)
 
     # A refusal proves something only if the very same request is let in for the right caller.
-    for method, path in guarded:
+    for method, path in (route for route in guarded if not among(OF_THE_ADDRESS_ALONE, *route)):
         response = walker.call(method, path, walker.resources.reviewer.headers)
         if response.status_code not in ((200, 303) if method == "GET" else (200, 201, 202, 204, 409, 422)):
             faults.append(f"{method} {path}, its owner: {response.status_code} {response.text[:150]}")

@@ -37,7 +37,7 @@ def fail(service, job, error="The photo is blurred."):
 def sent_at(moment):
     """Within this block, photos are taken to arrive at an ISO time."""
     prefix = first_id_at(datetime.fromisoformat(moment))
-    return mock.patch("kenpin.store.intake.new_id", lambda: prefix + new_id()[13:])
+    return mock.patch("kenpin.store.intake.new_id", side_effect=lambda: prefix + new_id()[13:])
 
 
 def skip_the_pauses(db):

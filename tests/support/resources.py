@@ -9,6 +9,7 @@ from functools import cached_property
 
 from fastapi.routing import APIRoute, iter_route_contexts
 
+from kenpin.store import alerts
 from kenpin.store.signals import Queue
 from tests.support import data_sets
 from tests.support.models import scene, things
@@ -131,3 +132,9 @@ class Resources:
     @property
     def agreements_run_id(self):
         return self.agreement_run_id
+
+    @cached_property
+    def alert_id(self):
+        details = alerts.Details(changes=[alerts.Change("silence", None, 9, 0)], photos_before=[self.job_id])
+        with self._service.db.write() as connection:
+            return alerts.raise_alert(connection, "default", alerts.AlertKind.SILENCE, details, "dock-3").id

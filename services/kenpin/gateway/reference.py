@@ -40,7 +40,7 @@ class Reference:
         self.document, self._base_url = document, base_url.removesuffix("/")
         self.schemas: Json = document["components"]["schemas"]
         self.sections: dict[str, list[Call]] = {tag: [] for tag in _FIRST_TAGS}
-        for path, operations in (document["paths"] | {"": document["webhooks"]["event"]}).items():
+        for path, operations in [*sorted(document["paths"].items()), ("", document["webhooks"]["event"])]:
             for method, operation in operations.items():
                 self.sections.setdefault(operation["tags"][0], []).append(Call(method.upper(), path, operation))
 
@@ -102,7 +102,7 @@ class Reference:
 
     @staticmethod
     def prose(text: str) -> Markup:
-        return Markup(re.sub("`(.+?)`", r"<code>\1</code>", escape(text)))
+        return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text))))
 
     @staticmethod
     def pretty(example: object) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Select, Text, case, cast, func, null, select, union_all
+from sqlalchemy import ColumnElement, Select, Text, case, cast, func, literal, null, select, union_all
 
 from kenpin.errors import KenpinError
 from kenpin.store.database import Database
@@ -79,7 +79,8 @@ class Scope:
         return datetime.combine(self.first_day, time(), self.zone), datetime.combine(day_after, time(), self.zone)
 
     def of_jobs(self) -> list[ColumnElement[bool]]:
-        start, end = map(first_id_at, self.times())
+        # Spelt out, because PostgreSQL's one plan for a range of any width reads every job in it.
+        start, end = (literal(first_id_at(moment), literal_execute=True) for moment in self.times())
         exact = {name: getattr(self, name) for name in ("project", "source", "reference", "batch_id")}
         sent = [jobs.c.id >= start, jobs.c.id < end, ~jobs.c.labelling]
         return [*sent, *(jobs.c[name] == text for name, text in exact.items() if text)]
