@@ -70,9 +70,7 @@ def live_jobs(server, folder):
         alone = send_photos([server.port], "/v1/jobs?wait=60", photos, 100, concurrency=1)
         crowded = send_photos([server.port], "/v1/jobs?wait=60", photos, 200)
         slow = statistics.quantiles(alone.seconds, n=20)[-1] * 1000
-        return (
-            f"median {alone.median_ms:.0f} ms, 95th percentile {slow:.0f} ms, {crowded.per_second:.0f} photos/s at most"
-        )
+        return f"median {alone.median_ms:.0f} ms, 95th percentile {slow:.0f} ms, {crowded.per_second:.0f} photos/s"
 
     eventually(lambda: server.api.get(f"/v1/datasets/{dataset_id}").json()["contents"], 600)
     send_photos([server.port], "/v1/jobs?wait=60", photos, 100)

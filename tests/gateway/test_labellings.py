@@ -91,7 +91,7 @@ def test_what_a_deadline_settles_never_gets_into_the_test_set(service, reviewers
     service.api.post(f"{url}/stop").raise_for_status()
     deadlines.sweep(service.db)
     jobs = service.api.get("/v1/jobs").json()["items"]
-    assert [(job["status"], job["result"]["decided_by"]) for job in jobs][0] == ("done", "model")
+    assert (jobs[0]["status"], jobs[0]["result"]["decided_by"]) == ("done", "model")
 
     dataset, labels = frozen(service, url)
     assert labels == {"0.png": DRAWN}

@@ -11,7 +11,7 @@ from tests.support.editor import Dock, Editor
 from tests.support.models import SIZE
 from tests.support.runs import do_runs
 
-RUN_MS = 90_000
+RUN_MS = 60_000
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_unlabelled_photos_become_a_test_set_on_which_the_model_is_evaluated(ser
     expect(admin.locator("#precision .value")).to_have_text("33.3%")
 
     press(admin, "Open the report")
-    expect(admin.get_by_text("blind; agreed on 1 photo; 1 adjudicated by admin")).to_be_visible()
+    expect(admin.get_by_role("main")).to_contain_text("blind; agreed on 1 photo; 1 adjudicated by admin")
 
 
 def test_an_uploaded_set_is_frozen_and_an_acceptance_test_is_asked_for(server, project, admin):
@@ -103,8 +103,7 @@ def test_an_uploaded_set_is_frozen_and_an_acceptance_test_is_asked_for(server, p
     admin.get_by_label("Only these labels").fill("red\n\n blue ")
     admin.get_by_label("Score one label as another").fill("green = blue")
     press(admin, "Evaluate")
-    press(admin, "Cancel")
-    expect(admin.get_by_text("This was cancelled.")).to_be_visible(timeout=RUN_MS)
+    expect(admin.locator("#verdict")).to_contain_text("Recall must be at least 90%", timeout=RUN_MS)
     plan = server.api.get(f"/v1/runs/{admin.url.rpartition('/')[2]}").json()["parameters"]
     assert (plan["labels"], plan["rename"], plan["min_recall"]) == (["red", "blue"], {"green": "blue"}, 0.9)
     assert plan["baseline"]["model_id"]

@@ -54,6 +54,7 @@ def upload_dataset(project: PathProject, upload: Upload, caller: Caller, store: 
     fields = fields_of(upload, DatasetFields)
     if len(upload.files) != 1:
         raise KenpinError("Send one `file`: a zip of the labels and photos, or an annotation file.")
+    store.files.require_room()
     [part] = upload.files
     content, filename = upload.open(part), part.filename or ""
     return datasets.upload(store, project.name, content, filename, author_id=caller.id, **fields.model_dump())
