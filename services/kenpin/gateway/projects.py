@@ -33,6 +33,14 @@ class ProjectChange(Body):
     time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "UTC", description="Where this project's days begin and end.", examples=["Asia/Tokyo"]
     )
+    retention_days: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        strict=True,
+        description="Delete older jobs with their photos, starting an hour from now. Null: keep them for ever.",
+        examples=[365],
+    )
 
 
 class NewProject(ProjectChange):
@@ -52,7 +60,9 @@ def list_projects(caller: Caller, store: Store) -> Page[Project]:
 def create_project(body: NewProject, store: Store) -> Project:
     """A new project uses the server's model and the default policy."""
     with store.db.write() as connection:
-        return projects.create(connection, body.name, body.time_zone)
+        projects.create(connection, body.name, body.time_zone)
+        projects.set_retention(connection, body.name, body.retention_days)
+        return projects.get(connection, body.name)
 
 
 @readers.get("/projects/{name}")
@@ -64,8 +74,11 @@ async def get_project(project: PathProject) -> Project:
 @editors.patch("/projects/{name}")
 def change_project(body: ProjectChange, project: PathProject, store: Store) -> Project:
     """Change the fields that are given."""
+    given = body.model_dump(exclude_unset=True)
     with store.db.write() as connection:
-        return projects.change(connection, project.name, **body.model_dump(exclude_unset=True))
+        if "retention_days" in given:
+            projects.set_retention(connection, project.name, given.pop("retention_days"))
+        return projects.change(connection, project.name, **given)
 
 
 @project_pages.get("/projects")

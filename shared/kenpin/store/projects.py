@@ -1,6 +1,6 @@
 """Projects, each with its model and the policy in force."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -12,8 +12,11 @@ from kenpin.store.database import upsert
 from kenpin.store.ids import now
 from kenpin.store.models import Model
 from kenpin.store.tables.core import models, policies, projects
+from kenpin.store.tables.retention import retention
 
 DEFAULT = "default"
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Project(BaseModel):
@@ -22,7 +25,14 @@ class Project(BaseModel):
     model: Model
     policy: Policy = Field(description="The rules in force, with the model's defaults filled in.")
     policy_version: int
+    retention_days: int | None = Field(None, description="Older jobs are deleted. Null: they are kept for ever.")
+    deleted_before: datetime | None = Field(None, description="Retention has deleted jobs sent before this time.")
     created_at: datetime
+
+    def whole_since(self, moment: datetime | None = None) -> datetime:
+        """Where a figure that wants the jobs since `moment` must start. Those that retention spared are not typical."""
+        moment = moment or _EPOCH
+        return max(moment if moment.tzinfo else moment.replace(tzinfo=UTC), self.deleted_before or _EPOCH)
 
     @property
     def labels(self) -> list[str]:
@@ -33,9 +43,11 @@ class Project(BaseModel):
 
 _ALL = (
     select(models, *(column.label(f"project_{column.name}") for column in projects.c), policies.c.rules)
+    .add_columns(*retention.c["days", "deleted_before"])
     .select_from(projects)
     .join(policies, (policies.c.project == projects.c.name) & (policies.c.version == projects.c.policy_version))
     .join(models, or_(models.c.id == projects.c.model_id, projects.c.model_id.is_(None) & models.c.is_default))
+    .outerjoin(retention, retention.c.project == projects.c.name)
 )
 _BY_NAME = _ALL.where(projects.c.name == bindparam("name"))
 
@@ -70,6 +82,13 @@ def change(connection: Connection, name: str, **columns: str | None) -> Project:
     return get(connection, name)
 
 
+def set_retention(connection: Connection, name: str, days: int | None) -> None:
+    setting = {"days": days, "changed_at": now()}
+    new = upsert(connection, retention).values(project=name, **setting)
+    differs = retention.c.days.is_distinct_from(days)
+    connection.execute(new.on_conflict_do_update(index_elements=["project"], set_=setting, where=differs))
+
+
 def lock_policy(connection: Connection, name: str) -> Policy:
     """The rules as written, without the model's defaults. Nobody else can change them until this transaction ends."""
     version = connection.scalar(
@@ -102,5 +121,7 @@ def _project(row: Row[Any]) -> Project:
         model=Model.model_validate(row),
         policy=Policy.model_validate(row.rules).with_defaults(row.confidence, row.review_below),
         policy_version=row.project_policy_version,
+        retention_days=row.days,
+        deleted_before=row.deleted_before,
         created_at=row.project_created_at,
     )
