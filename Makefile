@@ -1,12 +1,21 @@
 PYTHON ?= python3
+COMPOSE ?= docker compose
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
 
-.PHONY: run test install install-all lint bench constraints
+.PHONY: run up test install install-all lint bench chaos constraints
 
 run: install
 	@exec $(BIN)/kenpin serve $(ARGS)
+
+# The distributed deployment. See docs/operations.md.
+up:
+	@sh deploy/secrets.sh
+	$(COMPOSE) build
+	$(COMPOSE) up --detach --wait $(ARGS)
+	@echo "The administrator's API key is in .env. Sign in once with this link:"
+	@$(COMPOSE) exec -T gateway kenpin users link admin
 
 test: .venv/installed-test
 	$(BIN)/pytest $(ARGS)
@@ -25,6 +34,9 @@ lint: .venv/installed-lint node_modules/.bin/tsc
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed-test
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 # Pins what is installed now. PyTorch's GPU libraries differ by platform and are pinned by PyTorch itself.
 constraints:

@@ -17,6 +17,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from kenpin.errors import KenpinError
 
+# Read where they are used, because the client and the commands that need no server do without `Settings`.
+OTHER_VARIABLES = ("KENPIN_CACHE_DIR", "KENPIN_MODELS_DIR", "KENPIN_MODEL_MIRROR", "KENPIN_URL", "KENPIN_KEY")
+
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite://"),
     "redis_url": ("redis://", "rediss://"),

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from kenpin.errors import KenpinError
+from kenpin.errors import KenpinError, StorageError
 
 # Each names a module of this package that holds a Typer `app`.
 COMMANDS = {
@@ -37,7 +37,7 @@ def main() -> None:
             app(arguments, prog_name=f"kenpin {name}")
         else:
             _overview()([name, *arguments], prog_name="kenpin")
-    except KenpinError as error:
+    except (KenpinError, StorageError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
 

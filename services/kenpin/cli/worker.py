@@ -1,6 +1,7 @@
 """`kenpin worker`"""
 
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from kenpin.cli.wiring import HANDLERS, DataDir, process_count
 from kenpin.errors import KenpinError, NotFoundError
-from kenpin.settings import load_settings
+from kenpin.settings import Settings, load_settings
 from kenpin.store import projects
 from kenpin.store.backend import Backend
 from kenpin.store.signals import Queue
@@ -28,11 +29,21 @@ def worker(
     settings = load_settings(data_dir=data_dir)
     if settings.redis_url is None:
         raise KenpinError("A worker needs KENPIN_REDIS_URL and KENPIN_DATABASE_URL. `kenpin serve` runs its own.")
+    if name == Queue.TRAINING:
+        from kenpin.training.fitting import require_extra
+
+        require_extra()
     backend = Backend.open(settings)
     with closing(backend.db):
         _wait_for_set_up(backend)
-        processes = processes or process_count(name, backend) or 1
+    # Counting reads the model's file. In a child, because Celery forks, and a process that has used S3 must not.
+    with ProcessPoolExecutor(1) as child:
+        processes = processes or child.submit(_process_count, name, settings).result() or 1
     run_worker(name, HANDLERS[name], settings, settings.redis_url.get_secret_value(), processes)
+
+
+def _process_count(queue: Queue, settings: Settings) -> int:
+    return process_count(queue, Backend.open(settings))
 
 
 def _wait_for_set_up(backend: Backend) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from kenpin.store.job_views import Job
 from kenpin.store.signals import Bus
+from kenpin.web.draining import draining
 
 # An announcement can be lost, so a request looks for itself this often.
 _LOOK_SECONDS = 2.0
@@ -45,7 +46,7 @@ class Waiters:
                         await news.wait()
                 news.clear()
                 job = await read()
-                if is_enough(job) or clock() >= deadline:
+                if is_enough(job) or clock() >= deadline or draining.is_set():
                     return job
         finally:
             self._events[job_id].remove(news)

@@ -12,6 +12,7 @@ from kenpin.store.backend import Backend
 from kenpin.store.signals import Queue
 
 _PATIENCE_SECONDS = 3
+SILENT = f"No answer in {_PATIENCE_SECONDS} seconds."
 
 _running: dict[tuple[int, str], Future[Any]] = {}
 _lock = threading.Lock()
@@ -65,6 +66,6 @@ def _shared(key: tuple[int, str], check: Callable[[], object]) -> Future[Any]:
 
 def _fault(answer: Future[Any], deadline: float) -> str | None:
     if not wait([answer], max(deadline - time.monotonic(), 0)).done:
-        return f"No answer in {_PATIENCE_SECONDS} seconds."
+        return SILENT
     error = answer.exception()
     return None if error is None else str(getattr(error, "orig", error)).strip() or repr(error)

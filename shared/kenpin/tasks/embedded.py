@@ -33,7 +33,7 @@ def local_workers(backend: Backend, bus: LocalBus, handlers: Sequence[tuple[Queu
 
     def start(queue: Queue, handler: str) -> BaseProcess:
         arguments = (queue, handler, backend.settings, bus)
-        process = multiprocessing.get_context("spawn").Process(target=_work, args=arguments, name=queue)
+        process = multiprocessing.get_context("spawn").Process(target=work, args=arguments, name=queue)
         process.start()
         return process
 
@@ -42,10 +42,10 @@ def local_workers(backend: Backend, bus: LocalBus, handlers: Sequence[tuple[Queu
             for slot, process in enumerate(processes):
                 if not process.is_alive():
                     log.warning("worker died; restarting it", queue=process.name, exit_code=process.exitcode)
-                    _free_claims(backend, process.pid)
+                    free_claims(backend, process.pid)
                     processes[slot] = start(*handlers[slot])
 
-    _free_claims(backend)
+    free_claims(backend)
     processes = [start(*entry) for entry in handlers]
     supervisor = threading.Thread(target=replace_the_dead)
     supervisor.start()
@@ -54,15 +54,15 @@ def local_workers(backend: Backend, bus: LocalBus, handlers: Sequence[tuple[Queu
     finally:
         stopping.set()
         supervisor.join()
-        _stop(processes, bus)
+        stop(processes, bus)
 
 
-def _free_claims(backend: Backend, pid: int | None = None) -> None:
+def free_claims(backend: Backend, pid: int | None = None) -> None:
     with suppress(SQLAlchemyError), backend.db.write() as connection:  # Otherwise the leases expire.
         leases.end_on_this_host(connection, pid)
 
 
-def _stop(processes: Sequence[BaseProcess], bus: LocalBus) -> None:
+def stop(processes: Sequence[BaseProcess], bus: LocalBus) -> None:
     for process in processes:
         process.terminate()
     for process in processes:
@@ -73,7 +73,7 @@ def _stop(processes: Sequence[BaseProcess], bus: LocalBus) -> None:
         process.kill()
 
 
-def _work(queue: Queue, handler: str, settings: Settings, bus: LocalBus) -> None:
+def work(queue: Queue, handler: str, settings: Settings, bus: LocalBus) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides.
     configure_logging()
     worker = Worker(queue, Backend.open(settings, bus), pkgutil.resolve_name(handler))

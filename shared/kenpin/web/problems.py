@@ -59,9 +59,7 @@ def _describe(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
         case KenpinError():
             status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
             return status, str(error), {"Retry-After": str(error.retry_after)} if isinstance(error, BusyError) else None
-        case HTTPException(
-            __cause__=OSError() as cause
-        ):  # FastAPI blames the caller if it cannot spool.
+        case HTTPException(__cause__=OSError() as cause):  # FastAPI blames the caller if it cannot spool.
             return _describe(cause)
         case HTTPException():
             return error.status_code, error.detail, error.headers
