@@ -19,8 +19,10 @@ from kenpin.errors import KenpinError
 from kenpin.logs import configure_logging
 from kenpin.settings import load_settings
 from kenpin.store.backend import Backend
+from kenpin.store.signals import Queue
 from kenpin.tasks.embedded import local_workers
 from kenpin.tasks.local_bus import LocalBus
+from kenpin.tasks.on_demand import worker_on_demand
 
 app = typer.Typer(add_completion=False)
 
@@ -54,8 +56,10 @@ def serve(
             backend = Backend.open(settings, bus := LocalBus())
             running.enter_context(_sole_use(settings.data_dir))
             set_up(backend, url)
-            handlers = [entry for entry in HANDLERS.items() for _ in range(process_count(entry[0], backend))]
+            standing = [entry for entry in HANDLERS.items() if entry[0] != Queue.TRAINING]
+            handlers = [entry for entry in standing for _ in range(process_count(entry[0], backend))]
             running.enter_context(local_workers(backend, bus, handlers))
+            running.enter_context(worker_on_demand(backend, bus, Queue.TRAINING, HANDLERS[Queue.TRAINING]))
         _serve_http(backend, listener, [only] if only else list(HTTP_SERVICES), url)
 
 

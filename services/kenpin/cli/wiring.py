@@ -24,6 +24,7 @@ HANDLERS = {
     Queue.INFERENCE: "kenpin.inference.handler:Inference",
     Queue.METRICS: "kenpin.metrics.handler:Metrics",
     Queue.DELIVERY: "kenpin.delivery.handler:Delivery",
+    Queue.TRAINING: "kenpin.training.handler:Training",
 }
 
 DataDir = Annotated[

@@ -1,1 +1,1 @@
-"""Export of PyTorch weights. The only package that imports torch and ultralytics."""
+"""Export and fine-tuning of PyTorch weights. The only package that imports torch and ultralytics."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from kenpin.errors import KenpinError
 from kenpin.formats.notices import Notices
-from kenpin.formats.writing import _own_split as own_split
+from kenpin.formats.writing import own_split
 from kenpin.reports.training import Options
 from kenpin.shapes.annotations import Annotations, Answer
 from kenpin.shapes.arrays import Floats, Ints
@@ -65,7 +65,7 @@ def gather(
     sources: Sequence[Source], options: Options, known: Sequence[str], progress: Progress
 ) -> tuple[list[Example], list[str]]:
     """The examples, in an order that only their content decides, and notices. Labels are spelt as in `known`."""
-    truths = [align(source.annotations, [], Selection(annotator=options.annotator)) for source in sources]
+    truths = [align(source.annotations, [], _selection(source, options)) for source in sources]
     spelling = unify_labels(known, *(each.truth.label_names for each in truths))
     used = {name: spelling[name] for each in truths for name in each.truth.label_names}
     names, faults = _wanted(used, options.labels), Notices()
@@ -106,6 +106,13 @@ def gather(
     if crowds := sum(int(each.truth.crowd.sum()) for each in truths):
         notices.append(f"Crowd regions cannot be learnt from, and count as background ({crowds:,}).")
     return sorted(examples, key=lambda each: (each.sha256, each.name)), list(dict.fromkeys(notices))
+
+
+def _selection(source: Source, options: Options) -> Selection:
+    """The annotator chooses only where there is a choice: reviewed photos name their reviewers too."""
+    answers = source.annotations.answers
+    one_each = len({(each.image, each.image_id) for each in answers}) == len(answers)
+    return Selection(annotator=None if one_each else options.annotator)
 
 
 def _wanted(spelling: dict[str, str], only: Sequence[str] | None) -> dict[str, str]:

@@ -51,7 +51,7 @@ def write(
     images = {_image(answer): answer for answer in reversed(annotations.answers)}
     if format == "yolo" and len(images) < len(annotations.answers):
         raise KenpinError("YOLO holds one answer for each image, and these images have several. Choose one annotator.")
-    folders = {key: f"{(split or _own_split)(each)}/" if format == "yolo" else "" for key, each in images.items()}
+    folders = {key: f"{(split or own_split)(each)}/" if format == "yolo" else "" for key, each in images.items()}
     stems = _unique_stems(dict.fromkeys(map(_image, annotations.answers)))
     with open_output(out) as put:
         stored = {}
@@ -78,7 +78,8 @@ def _image(answer: Answer) -> _Image:
     return answer.image, answer.image_id
 
 
-def _own_split(answer: Answer) -> str:
+def own_split(answer: Answer) -> str:
+    """The split that an image's folders name, or else "train"."""
     named = filter(None, map(_SPLIT_FOLDER.fullmatch, reversed(path_parts(answer.image)[:-1])))
     return next((found[1].lower() for found in named), "train")
 
