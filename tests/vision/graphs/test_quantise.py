@@ -38,6 +38,6 @@ def test_an_int8_build_is_standard_onnx_and_finds_the_same_on_each_engine(tmp_pa
 
 
 def test_int8_yolo11n_keeps_its_map(tmp_path):
-    calibration = sorted(reference("data/coco128/images/train2017").iterdir())[:32]
+    calibration = sorted(reference("data/coco128/images/train2017").iterdir())[:64]
     (tmp_path / "int8.onnx").write_bytes(int8_build(reference("models/yolo11n.onnx"), calibration))
-    assert mean_ap(Detector(tmp_path / "int8.onnx")) == pytest.approx(41.4, abs=0.5)
+    assert mean_ap(Detector(tmp_path / "int8.onnx")) == pytest.approx(41.3, abs=0.5)
