@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 
 import pytest
 
+from kenpin.errors import StorageFullError
 from kenpin.gateway.spool import Spool
 from kenpin.store import intake, revisions
 from tests.support.data_sets import zipped
@@ -108,13 +109,12 @@ def test_a_retry_completes_a_call_that_broke_off_and_adds_nothing_twice(service,
 
     def breaking(backend, image, order):
         if order.filename == "last.png":
-            raise OSError("no space left")
+            raise StorageFullError
         return accept(backend, image, order)
 
     with monkeypatch.context() as patch:
         patch.setattr(intake, "accept", breaking)
-        with pytest.raises(OSError, match="no space"):
-            send(service, *files, key="k")
+        assert send(service, *files, key="k").status_code == 507
     service.work()
     assert feed(service, type="batch.finished") == []
     with ThreadPoolExecutor() as pool:

@@ -10,7 +10,7 @@ PUBLIC = ["GET /(healthz|readyz|sign-in)", "POST /sign-(in|out)"]
 OF_ONESELF = ["GET /(v1/me|account)", "PUT /v1/me/password"]
 OPEN_TO = {
     "client": [
-        r"\w+ /v1/(jobs|batches|events)(/.*)?",
+        r"(?!DELETE)\w+ /v1/(jobs|batches|events)(/.*)?",
         r"GET /v1/projects(/{name}(/policy|/quality|/certificates|/counts|/counts\.csv)?)?",
         r"GET /(|jobs|jobs/{job_id}|counts|metrics|docs|openapi\.json)",
         *OF_ONESELF,
@@ -22,6 +22,8 @@ OPEN_TO = {
 OF_NO_PROJECT = [r"GET /(docs|openapi\.json|v1/projects|v1/reviews/held)", *OF_ONESELF]
 # These only draw what their address says, and read nothing that is stored.
 OF_THE_ADDRESS_ALONE = [r"GET /quality/chart\.svg"]
+# Their owner gets 404 too, since no model is trained here.
+WITHOUT_A_FILE = ["GET /v1/projects/{name}/models/{model_id}/weights"]
 
 
 def among(patterns, method, path):
@@ -98,7 +100,9 @@ def test_no_key_the_wrong_role_and_another_projects_key_are_refused_on_every_rou
     # A refusal proves something only if the very same request is let in for the right caller.
     for method, path in (route for route in guarded if not among(OF_THE_ADDRESS_ALONE, *route)):
         response = walker.call(method, path, walker.resources.reviewer.headers)
-        if response.status_code not in ((200, 303) if method == "GET" else (200, 201, 202, 204, 409, 422)):
+        if among(WITHOUT_A_FILE, method, path):
+            assert "no weights" in response.text
+        elif response.status_code not in ((200, 303) if method == "GET" else (200, 201, 202, 204, 409, 422)):
             faults.append(f"{method} {path}, its owner: {response.status_code} {response.text[:150]}")
     assert not faults, "\n".join(faults)
 

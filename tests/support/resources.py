@@ -6,13 +6,14 @@ depends on the word before it, as in /evaluations/{run_id}, name the method `eva
 
 import re
 from functools import cached_property
+from unittest import mock
 
 from fastapi.routing import APIRoute, iter_route_contexts
 
 from kenpin.store import alerts
 from kenpin.store.signals import Queue
 from tests.support import data_sets
-from tests.support.models import scene, things
+from tests.support.models import scene, things, tiny_model
 from tests.support.reviewing import DOUBTFUL, SURE, Reviewer, drawn
 from tests.support.runs import do_runs
 
@@ -138,3 +139,20 @@ class Resources:
         details = alerts.Details(changes=[alerts.Change("silence", None, 9, 0)], photos_before=[self.job_id])
         with self._service.db.write() as connection:
             return alerts.raise_alert(connection, "default", alerts.AlertKind.SILENCE, details, "dock-3").id
+
+    @cached_property
+    def model_id(self):
+        model = tiny_model(self._service.backend.settings.data_dir / "other.onnx", ("red", "green", "navy"))
+        self._finished("projects/default/models", files={"file": (model.name, model.read_bytes())})
+        return self._api.get("/v1/projects/default/models").json()["items"][0]["id"]
+
+    @cached_property
+    def promotions_run_id(self):
+        assert self.dataset_id
+        return self._finished("projects/default/promotions", json={"model_id": self.model_id, "dry_run": True})
+
+    @cached_property
+    def trainings_run_id(self):
+        """It stays queued, so PyTorch need not be installed."""
+        with mock.patch("kenpin.store.trainings.why_unavailable", return_value=None):
+            return self._made("projects/default/trainings")["id"]

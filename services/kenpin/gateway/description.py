@@ -34,9 +34,10 @@ _ERRORS = {
     413: ("TooLarge", "The input is past a limit, which `detail` names."),
     422: ("Unusable", "A field or a file cannot be used."),
     429: ("Busy", "Too much is waiting. Repeat the call after `Retry-After` seconds."),
-    503: ("Unavailable", "The database does not answer. Repeat the call after `Retry-After` seconds."),
+    503: ("Unavailable", "The database or the storage does not answer. Repeat the call after `Retry-After` seconds."),
+    507: ("StorageFull", "The server has too little free disk."),
 }
-_OF_CHANGES_ONLY = (400, 429)
+_OF_CHANGES_ONLY = (400, 429, 507)
 _SIGNATURE_HEADERS = {
     "webhook-id": "The event's id, the same in every attempt.",
     "webhook-timestamp": "When this attempt was made, in seconds since 1970.",
@@ -91,7 +92,7 @@ def _error(status: int, meaning: str) -> Json:
     example = Problem(title=HTTPStatus(status).phrase, status=status, detail=meaning).model_dump()
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}, "example": example}}
     wait = {"Retry-After": {"description": "Seconds.", "schema": {"type": "integer"}}}
-    return {"description": meaning, "content": content} | ({"headers": wait} if status in (429, 503) else {})
+    return {"description": meaning, "content": content} | ({"headers": wait} if status in (429, 503, 507) else {})
 
 
 def _delivery(event: Json) -> Json:
