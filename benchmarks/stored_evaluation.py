@@ -39,9 +39,7 @@ def thresholds(server, folder):
     truth_id = upload(server.api, truth.read_bytes(), truth.name)
     found_id = upload(server.api, detections.read_bytes(), detections.name, detections_on=truth_id)
     run = ended(server, start(server, dataset_id=truth_id, detections_id=found_id))
-    print(
-        f"{IMAGES:,} images of {DETECTIONS_AN_IMAGE} detections, upload to report: {time.perf_counter() - began:.1f} s"
-    )
+    print(f"{IMAGES:,} images of {DETECTIONS_AN_IMAGE} detections, to the report: {time.perf_counter() - began:.1f} s")
     print(f"Memory of all processes: {idle:.0f} MB before, {megabytes(server):.0f} MB after")
     for name, root in (("API", "/v1"), ("Page", "")):
         taken = []
@@ -49,10 +47,9 @@ def thresholds(server, folder):
             began = time.perf_counter()
             server.api.get(f"{root}/evaluations/{run['id']}/scores?confidence={step / 40}").raise_for_status()
             taken.append((time.perf_counter() - began) * 1000)
-        first, median, worst = taken[0], statistics.median(taken[1:]), max(taken[1:])
-        print(
-            f"{name}, another threshold: median {median:.0f} ms, worst {worst:.0f} ms (target 100); first {first:.0f} ms"
-        )
+        first, *rest = taken  # The very first loads the libraries.
+        usual = f"median {statistics.median(rest):.0f} ms, worst {max(rest):.0f} ms"
+        print(f"{name} at another threshold: {usual} (target 100 ms); the first {first:.0f} ms")
 
 
 def live_jobs(server, folder):

@@ -20,7 +20,7 @@ def evaluations_page(
     with store.db.read() as connection:
         read = [each for each in datasets.newest_first(connection, project.name) if each.contents]
         current = datasets.current_test_set(connection, project.name)
-        known = models.newest_first(connection)
+        known = models.newest_first(connection, project.name)
     return render(
         request,
         "evaluations.html",

@@ -1,5 +1,6 @@
 """Data sets and test sets. `dataset_contents` reads and writes what is in them."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from kenpin.errors import ConflictError, KenpinError, NotFoundError
-from kenpin.store import runs
+from kenpin.store import runs, trash
 from kenpin.store.backend import Backend
 from kenpin.store.files import Files
 from kenpin.store.ids import new_id, now
@@ -114,7 +115,7 @@ def storing(files: Files, dataset_id: str, file: IO[bytes]) -> Iterator[int]:
     """Gives the size. The file stays unless the block refuses it."""
     files.put(file_key(dataset_id), cast(BinaryIO, file))
     try:
-        yield files.path(file_key(dataset_id)).stat().st_size
+        yield file.seek(0, io.SEEK_END)
     except KenpinError:
         delete_files(files, dataset_id)
         raise
@@ -195,7 +196,8 @@ def remove(backend: Backend, dataset_id: str) -> None:
         connection.execute(delete(datasets).where(datasets.c.id == dataset.id))
         # Its worker stops a run that is gone.
         connection.execute(delete(run_rows).where(run_rows.c.subject == dataset_id, run_rows.c.kind == "dataset"))
-    delete_files(backend.files, dataset_id)
+        trash.discard(connection, (file_key(dataset_id), digests_key(dataset_id)))
+    trash.empty(backend)
 
 
 def delete_files(files: Files, dataset_id: str) -> None:

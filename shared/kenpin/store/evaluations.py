@@ -102,7 +102,7 @@ def _contender(
     if detections_id:
         name = datasets.usable(connection, project.name, detections_id).name
         return Contender(name=name, detections_id=detections_id, confidence=confidence)
-    model = models.get(connection, model_id) if model_id else project.model
+    model = models.usable(connection, project.name, model_id) if model_id else project.model
     if confidence or model.id != project.model.id:
         return Contender(name=model.name, model_id=model.id, confidence=confidence or model.confidence)
     policy = project.policy

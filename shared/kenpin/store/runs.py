@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, delete, insert, select, update
 
 from kenpin.errors import ConflictError, NotFoundError
+from kenpin.store import trash
 from kenpin.store.backend import Backend
 from kenpin.store.database import ring
 from kenpin.store.ids import new_id, now
@@ -115,5 +116,5 @@ def remove(backend: Backend, run: Run) -> None:
         raise ConflictError("It has not ended. Cancel it first.")
     with backend.db.write() as connection:
         connection.execute(delete(runs).where(runs.c.id == run.id))
-    for name in run.files:
-        backend.files.delete(file_key(run.id, name))
+        trash.discard(connection, (file_key(run.id, name) for name in run.files))
+    trash.empty(backend)

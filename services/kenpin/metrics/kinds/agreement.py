@@ -53,11 +53,13 @@ def run(work: Work) -> dict[str, Any]:
 
 def _blind(work: Work, plan: Plan) -> tuple[Annotations, Photos]:
     with work.backend.db.read() as connection:
+        project = projects.get(connection, work.run.project)
         if plan.labelling_id:
             conditions = [jobs.c.batch_id == labellings.get(connection, plan.labelling_id).batch_id]
         else:
-            conditions = [~jobs.c.labelling, *JobFilter(since=plan.since, until=plan.until).conditions()]
-        answers = review_sets.blind_answers(connection, projects.get(connection, work.run.project), *conditions)
+            period = JobFilter(since=project.whole_since(plan.since), until=plan.until)
+            conditions = [~jobs.c.labelling, *period.conditions()]
+        answers = review_sets.blind_answers(connection, project, *conditions)
 
     def photo(answer: Answer) -> Path | None:
         path = work.backend.files.path(intake.image_key(answer.image.partition("/")[0]))

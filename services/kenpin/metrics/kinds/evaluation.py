@@ -28,8 +28,8 @@ def run(work: Work) -> dict[str, Any]:
     with work.backend.db.read() as connection:
         dataset = datasets.usable(connection, work.run.project, work.run.subject)
     with opened(work.backend, dataset) as truth:
-        found = _detections(work, "Running the model", plan, plan.candidate, truth)
-        other = plan.baseline and _detections(work, "Running the baseline", plan, plan.baseline, truth)
+        found = detections_of(work, "Running the model", plan, plan.candidate, truth)
+        other = plan.baseline and detections_of(work, "Running the baseline", plan, plan.baseline, truth)
         work.progress("Scoring")
         settings = Settings(
             found.confidence,
@@ -59,7 +59,7 @@ def run(work: Work) -> dict[str, Any]:
     return {name: document[name] for name in _SUMMARY} | {"differences": differences}
 
 
-def _detections(work: Work, stage: str, plan: Plan, contender: Contender, truth: Opened) -> Found:
+def detections_of(work: Work, stage: str, plan: Plan, contender: Contender, truth: Opened) -> Found:
     if contender.detections_id:
         with work.backend.db.read() as connection:
             dataset = datasets.usable(connection, work.run.project, contender.detections_id)
