@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from kenpin.errors import ConflictError
-from kenpin.metrics.kinds.evaluation import _detections as detections_of
+from kenpin.metrics.kinds.evaluation import detections_of
 from kenpin.reports.evaluation import Provenance, build_report
 from kenpin.reports.model_run import Found, locate_photos
 from kenpin.reports.training import Scores
