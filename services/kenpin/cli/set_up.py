@@ -14,8 +14,8 @@ from kenpin.vision.download import sha256_of
 from kenpin.vision.inspection import inspect_model
 
 
-def set_up(backend: Backend, url: str) -> None:
-    """Safe to repeat, and to run from several services at once."""
+def set_up(backend: Backend, url: str | None) -> None:
+    """Safe to repeat, and to run from several services at once. The first start prints a sign-in link to `url`."""
     with reaching_the_database():
         schema.migrate(backend.db)
         _choose_model(backend)
@@ -45,7 +45,7 @@ def _choose_model(backend: Backend) -> None:
         models.make_default(connection, model)
 
 
-def _ensure_administrator(connection: Connection, backend: Backend, url: str) -> str | None:
+def _ensure_administrator(connection: Connection, backend: Backend, url: str | None) -> str | None:
     """On the first start, the words that tell how to get in."""
     is_first_start, given = not accounts.exists_any(connection), backend.settings.admin_key
     if given:
@@ -58,8 +58,11 @@ def _ensure_administrator(connection: Connection, backend: Backend, url: str) ->
         accounts.set_admin_key(connection, key)
         _write_privately(file, key)
         where = str(file)
+    welcome = f"The administrator's API key is in {where}\n"
+    if url is None:
+        return welcome
     link = sign_ins.link(connection, accounts.get(connection, accounts.FIRST_ADMIN), url)
-    return f"\nSign in once with this link:\n  {link}\nThe administrator's API key is in {where}\n"
+    return f"\nSign in once with this link:\n  {link}\n{welcome}"
 
 
 def _write_privately(path: Path, secret: str) -> None:

@@ -74,8 +74,10 @@ async def submit_job(
 
 @router.get("/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], caller: Caller, store: Store) -> Page[Job]:
-    """Jobs, the newest first."""
+    """Jobs, the newest first. Photos that were sent only to be labelled are listed only by their `batch_id`."""
     conditions = query.conditions()
+    if query.batch_id is None:
+        conditions.append(~job_table.c.labelling)
     if query.project is not None:
         caller.require(query.project)
     elif caller.projects is not None:

@@ -69,7 +69,9 @@ def views(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list
 
 def _as_it_was(connection: Connection, job: Job, event: Row[*tuple[Any, ...]]) -> Job:
     result = job.result
-    if result and result.revision != event.revision:
+    if event.kind == Kind.FAILURE:
+        result = None
+    elif result is None or result.revision != event.revision:
         result = next((each for each in jobs.history(connection, job.id) if each.revision == event.revision), None)
     state: dict[str, Any]
     if event.kind == Kind.FAILURE:
