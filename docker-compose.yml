@@ -3,6 +3,7 @@ name: kenpin
 
 x-daemon: &daemon
   restart: unless-stopped
+  stop_grace_period: 30s
   security_opt: ["no-new-privileges:true"]
   logging:
     driver: json-file
@@ -36,7 +37,6 @@ x-kenpin: &kenpin
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
-  stop_grace_period: 30s
 
 x-timing: &timing
   interval: 10s

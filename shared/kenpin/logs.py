@@ -21,6 +21,7 @@ def configure_logging() -> None:
     # From the environment, so that every child process has it without being told.
     level = logging.getLevelNamesMapping().get(os.environ.get("KENPIN_LOG_LEVEL", "").upper(), logging.INFO)
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.captureWarnings(True)
     logging.getLogger("kenpin").setLevel(level)
     structlog.configure(
         [*common, formatter.wrap_for_formatter],

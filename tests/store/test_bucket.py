@@ -28,6 +28,17 @@ def files(request, tmp_path):
     return request.getfixturevalue("s3").bucket(tmp_path, s3_bucket=f"photos/{tmp_path.name}")
 
 
+def test_a_worker_that_shares_no_folder_gets_model_and_photo_from_the_bucket(s3, tmp_path, tiny, postgres, redis):
+    found, addresses = things(("red", 0.9)), {"database_url": postgres.new_database(), "redis_url": redis.url}
+    server = Server(tmp_path, tiny, **addresses, **s3.settings)
+    server.start_worker = lambda name: server.run(name, "worker", name, "--data-dir", tmp_path / "elsewhere")
+    with server:
+        job = server.submit(scene(*found))
+        assert job["result"]["detections"] == expected(*found)
+        assert server.api.get(f"/v1/jobs/{job['id']}/image").is_success
+    assert not list(tmp_path.glob("*/images"))
+
+
 def test_a_file_is_read_listed_replaced_and_deleted(files):
     large = random.Random(0).randbytes(12_000_000)  # more than one part of an upload
     files.put("runs/1/empty", io.BytesIO())
@@ -76,14 +87,3 @@ def test_a_fault_of_the_storage_is_not_taken_for_a_missing_file(s3, tmp_path, fa
 def test_a_bucket_without_keys_is_refused():
     with pytest.raises(KenpinError, match="KENPIN_S3_SECRET_KEY"):
         load_settings(s3_bucket="photos")
-
-
-def test_a_worker_that_shares_no_folder_gets_model_and_photo_from_the_bucket(s3, tmp_path, tiny, postgres, redis):
-    found, addresses = things(("red", 0.9)), {"database_url": postgres.new_database(), "redis_url": redis.url}
-    server = Server(tmp_path, tiny, **addresses, **s3.settings)
-    server.start_worker = lambda name: server.run(name, "worker", name, "--data-dir", tmp_path / "elsewhere")
-    with server:
-        job = server.submit(scene(*found))
-        assert job["result"]["detections"] == expected(*found)
-        assert server.api.get(f"/v1/jobs/{job['id']}/image").is_success
-    assert not list(tmp_path.glob("*/images"))
