@@ -115,4 +115,4 @@ def test_the_feed_filters_by_type_and_time_and_keeps_to_the_keys_project(service
 def test_a_cursor_from_elsewhere_is_refused_instead_of_skipping_events(service):
     response = service.api.get("/v1/events", params={"cursor": "500"})
     assert response.status_code == 409
-    assert "backup" in response.json()["detail"]
+    assert "another server" in response.json()["detail"]

@@ -38,7 +38,7 @@ def read(db: Database, conditions: Sequence[ColumnElement[bool]], after: int, li
             length = connection.scalar(select(feed.c.length)) or 0
             if after > length:
                 raise ConflictError(
-                    "The cursor lies past the end of the feed: it is another server's, or a backup was restored. "
+                    "The cursor lies past the end of the feed, so it is another server's. "
                     "Start again without it, and with `since`."
                 )
             unseen = select(events).where(events.c.position > after, events.c.position <= length, *conditions)

@@ -16,12 +16,16 @@ _SET_UP_LOCK = 0x6B656E70
 def migrate(db: Database) -> None:
     with db.write() as connection:
         lock_set_up(connection)
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise KenpinError(f"The database was written by a newer Kenpin ({error}). Upgrade this one.") from error
+        upgrade(connection)
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    try:
+        command.upgrade(config, revision)
+    except CommandError as error:
+        raise KenpinError(f"The database was written by a newer Kenpin ({error}). Upgrade this one.") from error
 
 
 def lock_set_up(connection: Connection) -> None:
