@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +10,7 @@ import numpy as np
 import typer
 
 from kenpin import formats
+from kenpin.cli.terminal import harmless, say_notes
 from kenpin.errors import KenpinError
 from kenpin.formats.writing import Format
 from kenpin.shapes.annotations import Annotations, Answer
@@ -40,7 +40,7 @@ def inspect(
             typer.echo(f"{name.replace('_', ' ').capitalize():<16}{value:>10,}")
         elif value:
             typer.echo(f"\n{name.capitalize()}")
-            typer.echo("\n".join(f"{count:>10,}  {key}" for key, count in value.items()))
+            typer.echo("\n".join(f"{count:>10,}  {harmless(key)}" for key, count in value.items()))
 
 
 @app.command()
@@ -62,20 +62,15 @@ def convert(
             photo = find(answer)
             return photo.read_bytes() if photo else None
 
-        _tell(formats.write(found, out, format, image_bytes))
+        say_notes(formats.write(found, out, format, image_bytes))
     typer.echo(f"Wrote {out}", err=True)
 
 
 def _read(source: Path, images: Path | None, truth: Path | None) -> Annotations:
     known = None if truth is None else formats.read(truth, images=images, outlines=False)
     found = formats.read(source, images=images, truth=known)
-    _tell(found.notices)
+    say_notes(found.notices)
     return found
-
-
-def _tell(notices: Iterable[str]) -> None:
-    for notice in notices:
-        typer.echo(f"Note: {notice}", err=True)
 
 
 def _by(annotator: str, found: Annotations) -> Annotations:

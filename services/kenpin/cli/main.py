@@ -1,4 +1,4 @@
-"""The kenpin command. Each subcommand is a module beside this one, imported only when it is called."""
+"""The kenpin command. Each subcommand is a module or package beside this one, imported only when it is called."""
 
 import sys
 from importlib import import_module

@@ -12,8 +12,8 @@ from typing import Annotated
 
 import typer
 
-from kenpin.cli.detect_photos import as_text, find_photos
-from kenpin.cli.detect_progress import Progress, harmless, plural
+from kenpin.cli.photos import find_photos
+from kenpin.cli.terminal import Progress, as_text, harmless, plural
 from kenpin.client import Batch, Client, ClientError
 from kenpin.client.api import DEFAULT_URL
 from kenpin.errors import KenpinError

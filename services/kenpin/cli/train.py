@@ -13,9 +13,10 @@ import typer
 from pydantic import ValidationError
 
 from kenpin import formats
-from kenpin.cli.detect_drawings import is_drawing
-from kenpin.cli.detect_photos import as_text, find_photos
+from kenpin.cli.drawings import is_drawing
 from kenpin.cli.options import label_names
+from kenpin.cli.photos import find_photos
+from kenpin.cli.terminal import as_text
 from kenpin.cli.train_output import Stages, say_findings, say_result
 from kenpin.errors import KenpinError
 from kenpin.reports.model_run import locate_photos

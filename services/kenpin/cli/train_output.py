@@ -12,8 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from tqdm import tqdm
 
-from kenpin.cli.detect_photos import as_text
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.terminal import as_text, harmless
 from kenpin.reports.text import counted, decimal, percent, with_interval
 from kenpin.reports.training import Findings, Trained
 

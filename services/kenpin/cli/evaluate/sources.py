@@ -4,9 +4,8 @@ import hashlib
 from pathlib import Path
 
 from kenpin import formats
-from kenpin.cli.detect_photos import as_text
-from kenpin.cli.detect_progress import Progress
 from kenpin.cli.options import model_path
+from kenpin.cli.terminal import Progress, as_text
 from kenpin.errors import KenpinError
 from kenpin.reports.evaluation import Photos, Source
 from kenpin.reports.model_run import Found, locate_photos, photos_fingerprint, run_model

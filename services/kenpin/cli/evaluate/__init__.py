@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from kenpin.cli.detect_progress import harmless
 from kenpin.cli.options import Labels, Model, label_names
+from kenpin.cli.terminal import say_notes
 
 app = typer.Typer(add_completion=False)
 
@@ -78,7 +78,7 @@ def evaluate(
     renamed = _renaming(rename or [])
 
     from kenpin import formats
-    from kenpin.cli.evaluate_sources import DataSet
+    from kenpin.cli.evaluate.sources import DataSet
     from kenpin.reports.evaluation import Provenance, build_report
     from kenpin.stats.evaluation.align import Selection
     from kenpin.stats.evaluation.matcher import DEFAULT_IOU
@@ -105,14 +105,13 @@ def evaluate(
         report = build_report(
             data.truth, found.objects, provenance, settings, photos=photos, baseline=other.objects if other else None
         )
-        for notice in report.evaluation.notices:
-            typer.echo(f"Note: {harmless(notice)}", err=True)
+        say_notes(report.evaluation.notices)
         if output is Format.json:
             typer.echo(msgspec.json.format(msgspec.json.encode(report.as_json())))
         elif output is Format.html:
             typer.echo(report.html().encode())
         else:
-            from kenpin.cli.evaluate_table import print_report
+            from kenpin.cli.evaluate.table import print_report
 
             print_report(report, sys.stdout)
     if acceptance := report.evaluation.acceptance:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import wrap
 
 import typer
-from rich.cells import cell_len
 
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.terminal import columns, harmless
 from kenpin.reports.agreement_text import facts, weakest
 from kenpin.reports.text import decimal, number, percent, with_interval
 from kenpin.stats.agreement import Agreement
@@ -101,12 +100,8 @@ def _score(estimate: Estimate) -> str:
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], total: int = 0) -> Iterator[str]:
     """Nothing if there are no rows. `total` is how many there would be if all were shown."""
-    body = [[harmless(cell) for cell in row] for row in rows]
-    if not body:
-        return
-    widths = [max(map(cell_len, column)) for column in zip(header, *body, strict=True)]
-    yield ""
-    for row in (header, *body):
-        yield "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+    if body := list(rows):
+        yield ""
+        yield from columns([header, *body])
     if total > len(body):
         yield f"and {total - len(body):,} more"

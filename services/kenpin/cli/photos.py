@@ -48,11 +48,6 @@ def find_photos(paths: Iterable[Path], is_drawing: Callable[[Path], bool]) -> Se
     return search
 
 
-def as_text(path: Path) -> str:
-    """The path as valid Unicode. A byte that is not UTF-8 is spelt `\\x8c`, so that different names stay different."""
-    return bytes(path).decode(errors="backslashreplace")
-
-
 def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 

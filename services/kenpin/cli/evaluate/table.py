@@ -1,11 +1,9 @@
 """What `kenpin evaluate` prints for people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TextIO
 
-from rich.cells import cell_len
-
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.terminal import columns, harmless
 from kenpin.reports.evaluation import Report
 from kenpin.reports.evaluation_words import CHOSEN_ON_THIS_DATA, FEW, MEASURE_NAMES, direction, goal
 from kenpin.reports.text import UNDEFINED, decimal, number, points, with_interval
@@ -37,7 +35,7 @@ def _by_label(result: Result) -> Iterator[str]:
         for label, row in scores.classes.items()
     ]
     overall = ["overall", *_cells(scores.overall), decimal(result.boxes.figures["ap"]), "*" * scores.overall.too_few]
-    yield from _table([["Label", *_COLUMNS, "AP", ""], *rows, overall])
+    yield from columns([["Label", *_COLUMNS, "AP", ""], *rows, overall], figures=True)
     few = f"; * in {FEW}" if any(row[-1] for row in [*rows, overall]) else ""
     yield f'95% intervals in brackets; "{UNDEFINED}" is undefined{few}.'
 
@@ -62,7 +60,7 @@ def _thresholds(evaluation: Evaluation) -> Iterator[str]:
         for each in evaluation.choices
     ]
     if rows:
-        yield from _table([["Goal", "Threshold", *_COLUMNS], *rows])
+        yield from columns([["Goal", "Threshold", *_COLUMNS], *rows], figures=True)
         yield CHOSEN_ON_THIS_DATA
 
 
@@ -72,18 +70,9 @@ def _comparison(evaluation: Evaluation) -> Iterator[str]:
             [label, *(f"{direction(row[name])} {with_interval(row[name], points)}" for name in MEASURES)]
             for label, row in [*comparison.corrected.items(), ("overall", comparison.overall)]
         ]
-        yield from _table([["Minus the baseline", *MEASURE_NAMES.values()], *rows])
+        yield from columns([["Minus the baseline", *MEASURE_NAMES.values()], *rows], figures=True)
         yield "In percentage points. The labels' intervals are widened to hold for all labels at once."
 
 
 def _cells(row: Row) -> list[str]:
     return [*map(number, (row.tp, row.fp, row.fn)), *(with_interval(getattr(row, name)) for name in MEASURES)]
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Never wrapped or cut to the terminal's width: every figure stays on its label's line."""
-    rows = [[harmless(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        yield "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()

@@ -56,10 +56,10 @@ def optimize(
 
     A build that differs too much, or is no faster on this CPU, is refused.
     """
-    from kenpin.cli import models_builds
+    from kenpin.cli.models import builds
 
     _check_free(out)
-    models_builds.optimize(model_path(model), images, out, truth, label_names(labels), max_change / 100, max_loss)
+    builds.optimize(model_path(model), images, out, truth, label_names(labels), max_change / 100, max_loss)
 
 
 @app.command()
@@ -74,7 +74,7 @@ def export(
     truth: Truth = None,
 ) -> None:
     """Turn PyTorch weights into ONNX with dynamic axes, and compare the two. Needs the train extra."""
-    from kenpin.cli import models_builds
+    from kenpin.cli.models import builds
 
     source = resolve(weights)
     if source.suffix.lower() != ".pt":
@@ -82,7 +82,7 @@ def export(
     if truth and not images:
         raise KenpinError("--truth needs --images, the folder of its photos.")
     _check_free(out := out or Path(f"{source.stem}.onnx"))
-    models_builds.export(source, images, out, truth)
+    builds.export(source, images, out, truth)
 
 
 def _check_free(out: Path) -> None:

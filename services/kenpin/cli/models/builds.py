@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from kenpin.cli.detect_drawings import is_drawing
-from kenpin.cli.detect_photos import as_text, find_photos
-from kenpin.cli.detect_progress import harmless, plural
-from kenpin.cli.models_accuracy import Accuracy, Truth
+from kenpin.cli.drawings import is_drawing
+from kenpin.cli.models.accuracy import Accuracy, Truth
+from kenpin.cli.photos import find_photos
+from kenpin.cli.terminal import as_text, harmless, plural
 from kenpin.errors import KenpinError
 from kenpin.stats.estimate import Estimate
 from kenpin.training.export import export_onnx

@@ -11,7 +11,7 @@ import msgspec
 import typer
 
 from kenpin import formats
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.terminal import say_notes
 from kenpin.errors import KenpinError
 from kenpin.shapes.annotations import Annotations, Answer
 from kenpin.stats.agreement import Agreement, Consensus, Shapes, find_consensus, join_sources, measure_agreement
@@ -74,21 +74,20 @@ def agreement(
     sets = formats.share_sizes(*(formats.read(file, images=images) for file in files))
     answers = join_sources(dict(zip(source_names(files), sets, strict=True)))
     result = measure_agreement(answers, iou=iou, shapes=shapes, max_images=max_images)
-    for notice in result.notices:
-        typer.echo(f"Note: {harmless(notice)}", err=True)
+    say_notes(result.notices)
     if result.coverage.annotators < 2:
-        typer.echo("Note: There is only one annotator. Name them in the file, or give a file for each.", err=True)
+        say_notes(["There is only one annotator. Name them in the file, or give a file for each."])
 
     agreed = None
     if consensus is not None:
-        from kenpin.cli.agreement_consensus import write_consensus
+        from kenpin.cli.agreement.consensus import write_consensus
 
         agreed = find_consensus(answers, iou=iou, quorum=quorum, shapes=shapes, mark_unresolved=mark_unresolved)
         with ExitStack() as stack:
             write_consensus(agreed, consensus, _photos(stack, files, images))
 
     if output == "table":
-        from kenpin.cli.agreement_table import print_table
+        from kenpin.cli.agreement.table import print_table
 
         print_table(result)
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from kenpin import formats
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.terminal import say_notes
 from kenpin.errors import KenpinError
 from kenpin.formats.spreadsheet import Cell, csv_lines
 from kenpin.shapes.annotations import Answer
@@ -28,8 +28,7 @@ def write_consensus(agreed: Consensus, out: Path, find_photo: Callable[[Answer],
         listing.write_bytes(b"".join(csv_lines(_rows(agreed.conflicts))))
     except OSError as error:
         raise KenpinError(f"{listing} cannot be written: {error.strerror}.") from error
-    for notice in notices:
-        typer.echo(f"Note: {harmless(notice)}", err=True)
+    say_notes(notices)
     typer.echo(
         f"Wrote the consensus to {out}. Images: {len(agreed.annotations.answers):,}; "
         f"objects: {len(agreed.annotations):,}; images left out for too few answers: {len(agreed.left_out):,}.\n"

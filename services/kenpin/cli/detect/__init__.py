@@ -12,11 +12,11 @@ from typing import Annotated
 
 import typer
 
-from kenpin.cli import detect_output
-from kenpin.cli.detect_drawings import Drawings, is_drawing
-from kenpin.cli.detect_photos import Search, as_text, find_photos
-from kenpin.cli.detect_progress import Progress, harmless, plural
+from kenpin.cli.detect import printing
+from kenpin.cli.drawings import Drawings, is_drawing
 from kenpin.cli.options import Confidence, Labels, Model, label_names, model_path
+from kenpin.cli.photos import Search, find_photos
+from kenpin.cli.terminal import Progress, as_text, harmless, plural
 from kenpin.errors import KenpinError
 from kenpin.vision.pool import Detected, Failed, Outcome, detect_files
 
@@ -59,9 +59,9 @@ def detect(
         Progress(len(search.unreadable) + len(search.photos)) as progress,
         detect_files(search.photos, onnx_file, conf, labels=names, draw=bool(draw), workers=workers) as run,
     ):
-        report = detect_output.Report(search, run.build, run.build.confidence if conf is None else conf)
+        report = printing.Report(search, run.build, run.build.confidence if conf is None else conf)
         outcomes = _attended(chain(search.unreadable, run), drawings, progress, report.confidence)
-        for piece in getattr(detect_output, output)(report, outcomes):
+        for piece in getattr(printing, output)(report, outcomes):
             with progress.hidden():
                 _print(piece)
 
@@ -82,7 +82,7 @@ def _attended(
                 progress.error(path, reason)
             case Detected(path):
                 if outcome.capped(confidence):
-                    progress.note(f"Warning: {as_text(path)}: {detect_output.CAP_NOTE}")
+                    progress.note(f"Warning: {as_text(path)}: {printing.CAP_NOTE}")
                 if drawings and outcome.drawing:
                     try:
                         drawings.save(path, outcome.drawing)

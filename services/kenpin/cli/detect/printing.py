@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from kenpin.cli.detect_photos import Search, as_text
-from kenpin.cli.detect_progress import harmless
+from kenpin.cli.photos import Search
+from kenpin.cli.terminal import as_text, harmless
 from kenpin.vision.build import Build
 from kenpin.vision.pool import Detected, Failed, Outcome
 

@@ -1,13 +1,12 @@
-"""What `kenpin detect` says on standard error."""
+"""What the commands share in writing for a terminal."""
 
 import re
 import sys
 import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Self
-
-from kenpin.cli.detect_photos import as_text
 
 SECONDS_BETWEEN_LOG_LINES = 5
 
@@ -57,6 +56,27 @@ class Progress:
     def finish(self, how: str) -> None:
         errors = f"; {plural(self.errors, 'error')}" if self.errors else ""
         self.note(f"Did {plural(self._succeeded, 'photo')} in {time.monotonic() - self._started:.1f} s {how}{errors}.")
+
+
+def say_notes(notices: Iterable[str]) -> None:
+    sys.stderr.writelines(f"Note: {harmless(notice)}\n" for notice in notices)
+
+
+def columns(rows: Iterable[Sequence[str]], *, figures: bool = False) -> Iterator[str]:
+    """A table's lines, never wrapped or cut. With `figures`, every column but the first is set to the right."""
+    from rich.cells import cell_len
+
+    cells = [[harmless(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [gaps[n] + cell if figures and n else cell + gaps[n] for n, cell in enumerate(row)]
+        yield "  ".join(padded).rstrip()
+
+
+def as_text(path: Path) -> str:
+    """The path as valid Unicode. A byte that is not UTF-8 is spelt `\\x8c`, so that different names stay different."""
+    return bytes(path).decode(errors="backslashreplace")
 
 
 def plural(count: int, noun: str) -> str:

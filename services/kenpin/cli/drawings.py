@@ -5,7 +5,7 @@ import os
 from itertools import count
 from pathlib import Path
 
-from kenpin.cli.detect_photos import Search
+from kenpin.cli.photos import Search
 from kenpin.errors import KenpinError
 
 # A JPEG comment says that a file is a drawing, and of which photo. Nothing without one is ever replaced.
