@@ -16,7 +16,7 @@ from tests.support.daemons import eventually
 from tests.support.data_sets import lines, upload
 from tests.support.server import Server
 
-COPIES = 8  # of each photo, so that the evaluation outlasts the measurement
+COPIES = 4  # of each photo, so that the evaluation outlasts the measurement
 
 
 def start(server, **options):
