@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from kenpin.addresses import allowed_networks
 from kenpin.errors import KenpinError
 
 # Read where they are used, because the client and the commands that need no server do without `Settings`.
@@ -78,6 +79,7 @@ class Settings(BaseSettings):
     def _parts_fit(self) -> Self:
         if self.redis_url and not self.database_url:
             raise ValueError("KENPIN_REDIS_URL needs KENPIN_DATABASE_URL, the database that all services share")
+        allowed_networks(self.webhook_networks)
         needed = (self.s3_bucket, self.s3_access_key, self.s3_secret_key)
         if (any(needed) or self.s3_endpoint) and not all(needed):
             raise ValueError("S3 storage needs KENPIN_S3_BUCKET, KENPIN_S3_ACCESS_KEY and KENPIN_S3_SECRET_KEY")

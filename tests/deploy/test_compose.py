@@ -115,6 +115,7 @@ def test_a_photo_goes_through_proxy_inference_review_and_webhook(stack):
         assert ("order-17", task["job_id"]) in [
             (each.get("request_id"), each.get("job_id")) for each in log_lines(stack, name)
         ]
+    eventually(lambda: task["job_id"] in stack.log("delivery").read_text())
     passwords = [
         stack.services[name]["environment"][key]
         for name, key in [("postgres", "POSTGRES_PASSWORD"), ("redis", "REDISCLI_AUTH")]

@@ -13,7 +13,6 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
-from kenpin.addresses import allowed_networks
 from kenpin.errors import KenpinError, StorageFullError
 from kenpin.settings import OTHER_VARIABLES, Settings
 from kenpin.store import leases, projects, schema, status
@@ -40,7 +39,6 @@ class Finding(NamedTuple):
 
 
 def settings(found: Settings) -> Iterator[Finding]:
-    allowed_networks(found.webhook_networks)
     mode = "Distributed" if found.redis_url else "Embedded"
     yield Finding(Level.OK, "settings", f"{mode}, with the data folder {found.data_dir.resolve()}.")
     known = [*(f"KENPIN_{name.upper()}" for name in Settings.model_fields), *OTHER_VARIABLES]
@@ -82,7 +80,7 @@ def redis(backend: Backend) -> Iterator[Finding]:
             yield Finding(Level.OK, "redis", "It answers.")
         except (RedisError, ValueError) as error:
             cause = error if isinstance(error, RedisError) else "its address is malformed."
-            cure = "Start it, or correct KENPIN_REDIS_URL. Jobs wait in the database meanwhile."
+            cure = "Start it, or correct KENPIN_REDIS_URL. Answers are slow meanwhile."
             yield Finding(Level.FAULT, "redis", f"It cannot be used: {cause}", cure)
 
 

@@ -23,7 +23,7 @@ def health(
         int, typer.Option(envvar="KENPIN_LEASE_SECONDS", help="The oldest heartbeat that counts.")
     ] = 15,
 ) -> None:
-    """Exit with 0 if the server answers, or if the worker takes its turns and reaches the database."""
+    """Exit with 0 if the server answers, or if the worker lives and reaches the database."""
     if port is not None:
         _check_server(port)
     elif heartbeat_file is not None:

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import structlog
 from sqlalchemy import select
 
 from kenpin.delivery import outbox
@@ -24,13 +25,15 @@ _LOOK_SECONDS = 0.1  # between looks for new events while requests are in flight
 _UPKEEP_SECONDS = 60
 _MERGED_AT_ONCE = 10
 
+log = structlog.get_logger(__name__)
+
 
 class Delivery:
     time_limit = 60
 
     def __init__(self, backend: Backend) -> None:
         self._db, self._networks = backend.db, backend.settings.webhook_networks
-        self._in_flight: dict[Future[Outcome], tuple[Claim, Kind]] = {}
+        self._in_flight: dict[Future[Outcome], tuple[Claim, Kind, str | None]] = {}
         self._next_upkeep = 0.0
 
     @cached_property
@@ -47,8 +50,9 @@ class Delivery:
             # If a power cut undoes this, the events are only sent once more.
             with self._db.write(durable=False) as connection:
                 for request in answered:
-                    claim, kind = self._in_flight.pop(request)
+                    claim, kind, job_id = self._in_flight.pop(request)
                     outbox.record(connection, claim, request.result(), kind)
+                    _log(claim, job_id, request.result())
         return True
 
     def sweep(self) -> None:
@@ -63,7 +67,7 @@ class Delivery:
     def _dispatch(self, lease_id: str) -> None:
         with self._db.read() as connection:
             receivers = outbox.receivers_with_work(connection)
-        busy = Counter(claim.webhook_id for claim, _ in self._in_flight.values())
+        busy = Counter(claim.webhook_id for claim, *_ in self._in_flight.values())
         for receiver in receivers:
             share = min(PER_RECEIVER, max(1, _SHARED // len(receivers)))
             if busy[receiver.id] < share:
@@ -76,9 +80,10 @@ class Delivery:
             claims = {claim.event_id: claim for claim in outbox.claim(connection, receiver.id, most, lease_id)}
         with self._db.read() as connection:
             rows = connection.execute(select(events).where(events.c.id.in_(claims)).order_by(events.c.id)).all()
+            job_ids = {row.id: row.job_id for row in rows}
             for event in views(connection, rows):
                 request = self._courier.send(receiver, event.id, event.model_dump_json().encode())
-                self._in_flight[request] = claims[event.id], event.type
+                self._in_flight[request] = claims[event.id], event.type, job_ids[event.id]
 
     def _tidy_up(self) -> bool:
         """Shorten the log and the running totals a little, and tell whether there is more to do."""
@@ -89,3 +94,12 @@ class Delivery:
                 tallies.merge(connection, project, quarter)
         with self._db.write(durable=False) as connection:
             return outbox.prune_log(connection) or len(quarters) == _MERGED_AT_ONCE
+
+
+def _log(claim: Claim, job_id: str | None, outcome: Outcome) -> None:
+    """Without the URL, which may hold a secret."""
+    ids = {"event_id": claim.event_id, "job_id": job_id, "webhook_id": claim.webhook_id}
+    if outcome.error is None:
+        log.info("event delivered", **ids)
+    else:
+        log.warning("event not delivered", **ids, attempt=claim.tries, error=outcome.error)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -64,7 +63,6 @@ def require_room(connection: Connection, settings: Settings, wanted: int) -> Non
 
 def take_in(backend: Backend, batch: Batch, files: list[File], *, labelling: bool = False) -> None:
     """A file is known by its name and content, and by how often the call has carried the same before."""
-    admitted = replace(backend, settings=backend.settings.model_copy(update={"max_queued_jobs": sys.maxsize}))
     order = Order(batch.project, batch.reference, batch.source, batch_id=batch.id, bulk=True, labelling=labelling)
     seen: Counter[str] = Counter()
     for file in files:
@@ -78,7 +76,7 @@ def take_in(backend: Backend, batch: Batch, files: list[File], *, labelling: boo
         key = f"{identity}-{seen[identity]}"
         if error is None:
             try:
-                intake.accept(admitted, image, replace(order, filename=name, idempotency_key=key))
+                intake.accept(backend, image, replace(order, filename=name, idempotency_key=key))
             except KenpinError as unusable:
                 error = str(unusable)
         if error is not None:

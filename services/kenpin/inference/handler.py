@@ -23,7 +23,7 @@ log = structlog.get_logger(__name__)
 class Inference:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._load = lru_cache(_MODELS_IN_MEMORY)(lambda key, labels: Detector(backend.files.path(key), labels=labels))
+        self._load = lru_cache(_MODELS_IN_MEMORY)(self._open)
         self._interrupted: Claim | None = None
         self._unreadable = ("", 0)
         self.time_limit = backend.settings.job_seconds
@@ -89,3 +89,8 @@ class Inference:
 
     def _detector(self, model: Model) -> Detector:
         return self._load(model.file_key, tuple(model.labels))
+
+    def _open(self, file_key: str, labels: tuple[str, ...]) -> Detector:
+        detector = Detector(self._backend.files.path(file_key), labels=labels)
+        detector.warm_up()
+        return detector

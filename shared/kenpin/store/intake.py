@@ -55,7 +55,8 @@ def accept(backend: Backend, image: bytes, order: Order) -> tuple[str, bool]:
     info = probe(image, settings.max_image_pixels)
     sha256 = hashlib.sha256(image).hexdigest()
     with backend.db.read() as connection:
-        waiting = connection.scalar(_DEPTH, {"bulk": order.bulk, "project": order.project})
+        # A batch has asked once for its whole call.
+        waiting = 0 if order.batch_id else connection.scalar(_DEPTH, {"bulk": order.bulk, "project": order.project})
         if waiting is None or order.expected_counts:
             order = _with_known_labels(order, projects.get(connection, order.project))
         if earlier := _earlier_job(connection, order, sha256):

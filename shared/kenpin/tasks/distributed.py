@@ -2,12 +2,13 @@
 
 import os
 import pkgutil
+import threading
 import time
 from functools import cache
 from typing import Any
 
 import structlog
-from celery import bootsteps, signals
+from celery import signals
 from celery.worker import consumer, state
 
 from kenpin.logs import configure_logging
@@ -25,7 +26,7 @@ log = structlog.get_logger(__name__)
 
 class _EagerConsumer(consumer.Consumer):
     def ensure_connected(self, conn: Any) -> Any:
-        """Celery's own pauses grow to 30 seconds, for which work would stand still after Redis is back."""
+        """Celery's own pauses grow to 30 seconds, for which answers would stay slow after Redis is back."""
         self.first_connection_attempt = False
         return conn.ensure_connection(
             lambda error, _: log.warning("waiting for Redis", error=str(error)),
@@ -35,44 +36,66 @@ class _EagerConsumer(consumer.Consumer):
         )
 
 
+class _Turns:
+    """A process works when a message wakes it, and also looks for itself, so it never depends on Redis for work."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._busy, self._closing = worker, threading.Lock(), threading.Event()
+        threading.Thread(target=self._keep_looking, daemon=True).start()
+
+    def take(self) -> bool:
+        """Work for a while, and tell whether there is more."""
+        if not self._busy.acquire(timeout=_TASK_SECONDS):
+            return False  # The other thread is at it.
+        try:
+            deadline = time.monotonic() + _TASK_SECONDS
+            while not self._closing.is_set() and self._worker.step():
+                if time.monotonic() > deadline:
+                    return True
+            return False
+        finally:
+            self._busy.release()
+
+    def close(self) -> None:
+        self._closing.set()
+        with self._busy:
+            self._worker.close()
+
+    def _keep_looking(self) -> None:
+        while not self._closing.is_set():
+            if self._busy.locked() or not self.take():
+                self._closing.wait(LOOK_SECONDS)
+
+
 def run_worker(queue: Queue, handler: str, settings: Settings, url: str, processes: int) -> None:
     app = celery_app(url)
     app.conf.worker_consumer = f"{__name__}:{_EagerConsumer.__name__}"
     make_handler = pkgutil.resolve_name(handler)
 
+    # Both are first called after the fork, so that no engine or connection is shared.
     @cache
-    def bus(pid: int) -> RedisBus:
+    def bus() -> RedisBus:
         return RedisBus(url)
 
-    def ring() -> None:
-        bus(os.getpid()).ring(queue)
-
     @cache
-    def worker() -> Worker:
-        """First called after the fork, so that no engine or connection is shared."""
-        return Worker(queue, Backend.open(settings, bus(os.getpid())), make_handler)
+    def turns() -> _Turns:
+        return _Turns(Worker(queue, Backend.open(settings, bus()), make_handler))
+
+    def start_process(**_: object) -> None:
+        try:
+            turns()
+        except Exception:  # Celery would keep the process, which then would not look for work.
+            log.exception("worker cannot start", queue=queue)
+            time.sleep(LOOK_SECONDS)
+            os._exit(1)
 
     @app.task(name=TASK)
     def work() -> None:
-        deadline = time.monotonic() + _TASK_SECONDS
-        while worker().step():
-            if time.monotonic() > deadline:
-                ring()
-                return
+        if turns().take():
+            bus().ring(queue)
 
-    class Reminder(bootsteps.StartStopStep):
-        """Rings at intervals, which makes up for any message that Redis lost."""
-
-        def start(self, parent: Any) -> None:
-            self.timer = parent.timer.call_repeatedly(LOOK_SECONDS, ring)
-
-        def stop(self, parent: Any) -> None:
-            if timer := getattr(self, "timer", None):
-                timer.cancel()
-
-    app.steps["consumer"].add(Reminder)
     signals.setup_logging.connect(lambda **_: configure_logging(), weak=False)
-    signals.worker_process_init.connect(lambda **_: worker(), weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: worker().close(), weak=False)
+    signals.worker_process_init.connect(start_process, weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: turns().close(), weak=False)
     options = f"--pool prefork --concurrency {processes} --queues {queue} --hostname {queue}@%h"
     app.worker_main(f"--quiet worker {options} --without-gossip --without-mingle --without-heartbeat".split())

@@ -41,6 +41,8 @@ def celery_app(url: str) -> Celery:
             "socket_keepalive": True,
             "socket_keepalive_options": _KEEPALIVE,
             "max_retries": 0,
+            # No message needs to come twice, and an acknowledgement that fails would block its process for good.
+            "ack_emulation": False,
         },
         broker_connection_max_retries=None,
         task_publish_retry=False,
@@ -98,4 +100,4 @@ class RedisBus:
             yield
         except (redis.RedisError, OperationalError, OSError) as error:
             self._silent_until = time.monotonic() + _TIMEOUT_SECONDS
-            log.warning("Redis does not answer; jobs wait in the database", error=str(error))
+            log.warning("Redis does not answer; workers look for work themselves", error=str(error))

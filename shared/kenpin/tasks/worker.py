@@ -39,7 +39,7 @@ HandlerFactory = Callable[[Backend], Handler]
 
 
 class Worker:
-    """Runs one handler in a process's main thread, and renews its lease in another."""
+    """Runs one handler, a step at a time, and renews its lease in a thread. Create it in the main thread."""
 
     def __init__(self, queue: Queue, backend: Backend, make_handler: HandlerFactory) -> None:
         self._queue = queue
@@ -47,7 +47,7 @@ class Worker:
         self._handler = make_handler(backend)
         self._lease_id = new_id()
         self._next_sweep = 0.0
-        self._renewed_at = self._stepped_at = -math.inf
+        self._renewed_at = -math.inf
         self._closed = threading.Event()
         self._renew()
         self._heartbeat = threading.Thread(target=self._keep_renewing, daemon=True)
@@ -58,7 +58,6 @@ class Worker:
         """Do one piece of work. False if there was none, or if it is wiser to pause."""
         # The alarm's default action ends the process, even where it hangs in native code.
         signal.alarm(self._handler.time_limit)
-        self._stepped_at = math.inf
         try:
             # What is claimed on a lapsed lease would be taken away at once, and lose an attempt.
             if time.monotonic() - self._renewed_at > self._backend.settings.lease_seconds / 2 and not self._renew():
@@ -75,7 +74,6 @@ class Worker:
             return False
         finally:
             signal.alarm(0)
-            self._stepped_at = time.monotonic()
             structlog.contextvars.clear_contextvars()
 
     def close(self) -> None:
@@ -92,8 +90,7 @@ class Worker:
     def _keep_renewing(self) -> None:
         while not self._closed.wait(self._backend.settings.lease_seconds / 5):
             file = self._backend.settings.heartbeat_file
-            # A worker that is never given a turn is alive, but not healthy.
-            if self._renew() and file and time.monotonic() - self._stepped_at < 5 * LOOK_SECONDS:
+            if self._renew() and file:
                 with suppress(OSError):
                     file.touch()
 

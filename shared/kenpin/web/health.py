@@ -28,7 +28,7 @@ async def liveness() -> Health:
 
 @router.get("/readyz", responses={503: {"model": Health, "description": "Something that a job needs is down."}})
 def readiness(response: Response, store: Store) -> Health:
-    """A photo sent now would be answered."""
+    """All that a job needs works."""
     found = look(store)
     response.status_code = 200 if found.is_ready else 503
     return Health(

@@ -119,5 +119,6 @@ detections = Table(
     Column("confidence", Double),  # null where a person decided
     *(Column(corner, Double, nullable=False) for corner in ("x1", "y1", "x2", "y2")),
     ForeignKeyConstraint(["job_id", "revision"], ["revisions.job_id", "revisions.number"], ondelete="CASCADE"),
+    Index("detections_by_label", "label", "job_id"),
     sqlite_with_rowid=False,
 )

@@ -243,3 +243,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "revision", "position", name=op.f("detections_pk")),
         sqlite_with_rowid=False,
     )
+    op.create_index("detections_by_label", "detections", ["label", "job_id"], unique=False)
