@@ -11,7 +11,7 @@ from kenpin.store import feed, projects
 from kenpin.store.feed import FeedPage
 from kenpin.store.ids import first_id_at
 from kenpin.store.tables.core import Role
-from kenpin.store.tables.events import Kind, events
+from kenpin.store.tables.events import FOR_ADMINISTRATORS, Kind, events
 from kenpin.web.access import Caller, Store, api
 from kenpin.web.schemas import Body, Text
 
@@ -40,6 +40,8 @@ def list_events(query: Annotated[FeedQuery, Query()], caller: Caller, store: Sto
         conditions.append(events.c.project.in_(caller.projects))
     if query.type:
         conditions.append(events.c.kind.in_(query.type))
+    if caller.role != Role.ADMIN:
+        conditions.append(events.c.kind.not_in(FOR_ADMINISTRATORS))
     if query.since:
         conditions.append(events.c.id >= first_id_at(query.since))
     return feed.read(store.db, conditions, int(query.cursor or 0), query.limit)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,7 +17,7 @@ from kenpin.store.ids import first_id_at, time_of
 from kenpin.store.tables.base import constant
 from kenpin.store.tables.jobs import Decider, Status, detections, jobs, predictions, revisions
 from kenpin.store.tables.tallies import AMOUNTS, tallies
-from kenpin.store.tallies import quarter_of
+from kenpin.store.tallies import QUARTER_SECONDS, quarter_of
 
 _GROUPS_AT_ONCE = 501  # the longest page, and the one that tells that there is more
 _NO_TEXT = cast(null(), Text)
@@ -117,15 +117,24 @@ def _days(db: Database, scope: Scope, after: str | None) -> Iterator[Group]:
     except (ValueError, OverflowError) as error:
         raise KenpinError("The cursor is not one of counts by day.") from error
     while day <= scope.last_day:
-        with db.read() as connection:
-            first = connection.scalar(select(func.min(jobs.c.id)).where(*replace(scope, first_day=day).of_jobs()))
-        if first is None:
+        if (first := _first_moment(db, replace(scope, first_day=day))) is None:
             return
-        day = max(day, time_of(first).astimezone(scope.zone).date())
+        day = max(day, first.astimezone(scope.zone).date())
         for group in _totals(db, replace(scope, first_day=day, last_day=day)).values():
             group.key = day.isoformat()
             yield group
         day += timedelta(days=1)
+
+
+def _first_moment(db: Database, scope: Scope) -> datetime | None:
+    """Of a job or of a running total, which outlives the jobs that retention deletes."""
+    with db.read() as connection:
+        job_id = connection.scalar(select(func.min(jobs.c.id)).where(*scope.of_jobs()))
+        moments = [time_of(job_id)] if job_id else []
+        if not (scope.reference or scope.batch_id):
+            quarter = connection.scalar(select(func.min(tallies.c.quarter)).where(*scope.of_tallies()))
+            moments += [datetime.fromtimestamp(quarter * QUARTER_SECONDS, UTC)] if quarter else []
+    return min(moments, default=None)
 
 
 def _references(db: Database, scope: Scope, after: str | None) -> Iterator[Group]:

@@ -10,6 +10,7 @@ from kenpin.store import batches, datasets, revisions, runs, trash
 from kenpin.store.backend import Backend
 from kenpin.store.database import announce
 from kenpin.store.files import Files
+from kenpin.store.ids import time_of
 from kenpin.store.intake import image_key
 from kenpin.store.review_opening import lock_job
 from kenpin.store.tables.datasets import datasets as dataset_rows
@@ -65,7 +66,7 @@ def remove(connection: Connection, files: Files, project: str, job_ids: Sequence
 def _remove_reports_that_show(connection: Connection, files: Files, project: str, job_ids: Sequence[str]) -> None:
     """A report of agreement holds the most disputed photos, each under its job's id. Its figures stay with the run."""
     later = select(run_rows.c.id, run_rows.c.files).where(
-        run_rows.c.project == project, run_rows.c.kind == "agreement", run_rows.c.id > min(job_ids)
+        run_rows.c.project == project, run_rows.c.kind == "agreement", run_rows.c.finished_at > time_of(min(job_ids))
     )
     for run_id, names in connection.execute(later).all():
         key = runs.file_key(run_id, _REPORT)
