@@ -16,7 +16,8 @@ from kenpin.stats.quality.scoring import Score, score
 from kenpin.stats.routing import Reason
 from kenpin.store.audit_answers import audits, is_audit, looks_of
 from kenpin.store.database import Database, upsert
-from kenpin.store.ids import first_id_at, time_of
+from kenpin.store.ids import time_of
+from kenpin.store.review_effort import among
 from kenpin.store.tables.jobs import Status, jobs, predictions
 from kenpin.store.tables.quality import audit_scores
 from kenpin.store.tables.reviews import State, reviews
@@ -45,14 +46,16 @@ class DrawnJob:
     unusable: bool
     answer_id: str | None
     source: str | None
-    build: tuple[str, str, str]  # the model's id, the engine and the precision
+    build: tuple[str, ...]  # the model's id, the engine and the precision
     policy_version: int
     draw: float
 
 
-def of_period(db: Database, project: str, since: datetime, until: datetime) -> tuple[list[DrawnJob], float]:
+def of_period(
+    db: Database, project: str, since: datetime, until: datetime, source: str | None = None
+) -> tuple[list[DrawnJob], float]:
     """The drawn jobs, and what share of them that is: past MOST_AUDITS, those with the lowest draws are taken."""
-    within = (reviews.c.project == project) & reviews.c.job_id.between(first_id_at(since), first_id_at(until))
+    within = (reviews.c.project == project) & among(reviews.c.job_id, since, until, source)
     with db.read() as connection:
         count = connection.execute(select(func.count()).where(within, is_audit)).scalar_one()
     share = min(MOST_AUDITS / count, 1) if count else 1

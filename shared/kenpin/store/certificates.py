@@ -82,7 +82,7 @@ def issue(connection: Connection, name: str, offer: Offer, author_id: str) -> Ce
 
 
 def check(db: Database, name: str, *, audits: bool) -> Certificate | None:
-    """The newest certificate, lapsed if what it names is no longer in force or, with `audits`, if they contradict it."""
+    """The newest certificate, lapsed if what it names has changed or, with `audits`, if they contradict it."""
     with db.read() as connection:
         newest = next(iter(newest_first(connection, name, limit=1)), None)
         if newest is None or newest.lapse:

@@ -1,6 +1,7 @@
 """Whether a source that has stopped sending would usually be sending now."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 HOUR = 3600
 SHORTEST_HOURS = 3
@@ -34,6 +35,6 @@ def missed(hours: Mapping[int, int], now: float) -> int:
         return min(usual)
     # With little history or little traffic, only a pause far longer than any before counts.
     active, total = sorted(hours), sum(hours.values())
-    longest = max((later - earlier for earlier, later in zip(active, active[1:], strict=False)), default=0)
+    longest = max((later - earlier for earlier, later in pairwise(active)), default=0)
     is_regular = total >= _FEWEST_PHOTOS and len({hour // _DAY for hour in active}) >= 4
     return round(total * pause / (last - first)) if is_regular and pause > max(_LONG_WEEKEND, 2 * longest) else 0
