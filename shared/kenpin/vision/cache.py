@@ -1,6 +1,7 @@
 """Files that Kenpin can make again: exported and compiled models."""
 
 import hashlib
+import mmap
 import os
 import zlib
 from collections.abc import Callable
@@ -31,21 +32,31 @@ def write_whole(path: Path, content: bytes) -> None:
         part.unlink(missing_ok=True)
 
 
-def kept(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` returns, from the disk if it has been made before. A cache that cannot be used only costs time."""
+def kept(kind: str, key: str, make: Callable[[], bytes]) -> memoryview:
+    """What `make` returns, from the disk if it has been made before. A cache that cannot be used only costs time.
+
+    The file is mapped, so that processes share one copy.
+    """
     path = cache_dir() / kind / hashlib.sha256(key.encode()).hexdigest()
-    with suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:4] == _checksum(content := stored[4:]):
-            return content
+    with suppress(OSError, ValueError):
+        return _mapped(path)
     content = make()
-    with suppress(OSError):
-        write_whole(path, _checksum(content) + content)
+    with suppress(OSError, ValueError):
+        write_whole(path, content + _checksum(content))
         _drop_oldest(path.parent)
-    return content
+        return _mapped(path)
+    return memoryview(bytearray(content))
 
 
-def _checksum(content: bytes) -> bytes:
+def _mapped(path: Path) -> memoryview:
+    with path.open("rb") as file:
+        stored = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    if stored[-4:] != _checksum(stored[:-4]):
+        raise ValueError(f"{path} is damaged")
+    return stored[:-4]
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
     return zlib.crc32(content).to_bytes(4)
 
 

@@ -1,5 +1,6 @@
 """A photo's bytes in, detections out."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +15,13 @@ from kenpin.vision.engines import EngineChoice as EngineChoice
 from kenpin.vision.engines import start_engine
 from kenpin.vision.families import recognise
 from kenpin.vision.images import MAX_PIXELS, Pixels, decode
+from kenpin.vision.memory import return_free_memory, use_one_heap
 from kenpin.vision.signature import ModelError, Signature, read_model
 
 # Review rules look at what lies under the threshold, down to this score.
 CANDIDATE_FLOOR = 0.02
+# A large photo leaves tens of megabytes behind. Returning them after every photo would cost page faults.
+_SECONDS_BETWEEN_TIDYING = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,6 +43,7 @@ class Detector:
     def __init__(
         self, path: Path, *, labels: Sequence[str] | None = None, engine: EngineChoice = "auto", threads: int = 1
     ) -> None:
+        use_one_heap()
         model, sha256 = read_model(path)
         self._family = family = recognise(Signature.of(model), labels)
         adapted = family.adapt(model)
@@ -50,6 +55,7 @@ class Detector:
             raise ModelError(f"The model {path} cannot be run: {error}") from error
         cv2.setNumThreads(threads)
         self._labels = np.array(family.labels, dtype=object)
+        self._tidied = time.monotonic()
         self.build = Build(
             name=path.stem,
             sha256=sha256,
@@ -68,6 +74,9 @@ class Detector:
     def detect(self, data: bytes, floor: float = CANDIDATE_FLOOR, max_pixels: int = MAX_PIXELS) -> Prediction:
         picture = decode(data, self._family.longest_side, max_pixels)
         found = self._family.find(self._engine, picture.pixels, floor)
+        if time.monotonic() - self._tidied > _SECONDS_BETWEEN_TIDYING:
+            return_free_memory()
+            self._tidied = time.monotonic()
         rows, columns = picture.pixels.shape[:2]
         enlarged = found.boxes * np.array((picture.width / columns, picture.height / rows) * 2)
         boxes = clip_boxes(enlarged, picture.width, picture.height)

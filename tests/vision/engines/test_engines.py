@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -67,6 +69,26 @@ def test_after_warming_up_no_photo_waits_for_a_compile(model, monkeypatch):
         thread.join()
     monkeypatch.delattr(openvino.OpenVino, "_load")
     assert records(detector)
+
+
+def test_a_process_can_detect_and_end_while_shapes_are_compiled(model):
+    oracle("openvino")
+    script = (
+        "import pathlib, sys; from kenpin.vision.detector import Detector;"
+        "detector = Detector(pathlib.Path(sys.argv[1]), engine='openvino'); detector.warm_up();"
+        "print(detector.detect(sys.stdin.buffer.read()).candidates.records())"
+    )
+    done = subprocess.run([sys.executable, "-c", script, model], input=photo(), capture_output=True, check=True)
+    assert (done.stdout.decode(), done.stderr) == (f"{records(Detector(model, engine='openvino'))}\n", b"")
+
+
+def test_shapes_that_share_their_output_memory_do_not_disturb_each_other(model):
+    oracle("openvino")
+    photos = [photo(size=size) for size in [(256, 128), (256, 192), (192, 256), (256, 256)]]
+    detector = Detector(model, engine="openvino")
+    first, again = ([detector.detect(each).candidates for each in order] for order in (photos, photos[::-1]))
+    assert [each.records() for each in first] == [each.records() for each in again[::-1]]
+    assert all(map(len, first))
 
 
 def test_a_compiled_model_is_kept_and_gives_the_same_detections(model, monkeypatch):

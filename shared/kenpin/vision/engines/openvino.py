@@ -1,21 +1,22 @@
 """OpenVINO, which is faster on x86. A small model is compiled once for each input shape, and kept on disk."""
 
-import ctypes
 import hashlib
 import math
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from kenpin.vision.cache import kept
 from kenpin.vision.engines.base import CPU_FEATURES, InputShape, Tensors, cpu_has
 from kenpin.vision.graphs.activations import approximate_silu
 from kenpin.vision.graphs.graph import Graph
 from kenpin.vision.graphs.quantisers import is_quantised, keep_only_before_convolutions
+from kenpin.vision.memory import return_free_memory
 
 # Each compiled shape holds a copy of the weights. A larger model also gains little, so it is compiled for any shape.
 MAX_BYTES_FOR_ALL_SHAPES = 100_000_000
@@ -52,6 +53,8 @@ class OpenVino:
         )
         self._outputs = [output.name for output in model.graph.output]
         self._requests: dict[InputShape | None, Any] = {}
+        self._blobs: list[Any] = []  # An imported model points into its blob, and does not keep it alive.
+        self._room: dict[int, NDArray[np.uint8]] = {}
         self._compiling = {shape: threading.Lock() for shape in self._shapes}
 
     def __call__(self, inputs: Tensors) -> Tensors:
@@ -70,16 +73,27 @@ class OpenVino:
     def _request(self, shape: InputShape | None) -> Any:
         with self._compiling[shape]:
             if shape not in self._requests:
-                self._requests[shape] = self._load(shape).create_infer_request()
-                _return_free_memory()
+                self._requests[shape] = self._load(shape)
+                if len(self._requests) == len(self._shapes):
+                    self._model = onnx.ModelProto()  # Its weights are not needed again.
+                return_free_memory()
             return self._requests[shape]
 
     def _load(self, shape: InputShape | None) -> Any:
+        from openvino import Tensor
+
         if shape is None:
-            return self._compile(None)
+            return self._compile(None).create_infer_request()
         key = repr((self._identity, shape))
-        blob = kept("compiled", key, lambda: self._compile(shape).export_model().getvalue())
-        return self._core.import_model(blob, "CPU", self._settings)
+        stored = kept("compiled", key, lambda: self._compile(shape).export_model().getvalue())
+        self._blobs.append(blob := Tensor(np.frombuffer(stored, np.uint8), shared_memory=True))
+        request = self._core.import_model(blob, "CPU", self._settings).create_infer_request()
+        # One shape runs at a time, so all write their outputs to the same memory.
+        growth = max(math.prod(each or ()) for each in self._shapes) / math.prod(shape)
+        for number, own in enumerate(tensor.data for tensor in request.output_tensors):
+            room = self._room.setdefault(number, np.empty(round(own.nbytes * growth), np.uint8))
+            request.set_output_tensor(number, Tensor(np.ndarray(own.shape, own.dtype, room), shared_memory=True))
+        return request
 
     def _compile(self, shape: InputShape | None) -> Any:
         graph = Graph(self._model)
@@ -97,9 +111,3 @@ class OpenVino:
         if shape:
             model.reshape(list(shape))
         return model
-
-
-def _return_free_memory() -> None:
-    """Compiling leaves tens of megabytes that glibc would keep for good."""
-    with suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)

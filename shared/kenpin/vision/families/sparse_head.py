@@ -73,7 +73,7 @@ class SparseHead:
             # With channels last, a cell is one row, and OpenVINO holds them so anyway.
             features, logits = (graph.add("Transpose", name, perm=[0, 2, 3, 1]) for name in (stored, level.logits))
             best = graph.maximum(level.logits, axis=1)
-            box_branch = OnnxRuntime(_box_model(graph, level, kind, grid))
+            box_branch = OnnxRuntime(_box_model(graph, level, kind, grid), arena=False)
             self._levels.append((features, logits, best, box_branch))
             self.outputs |= {features: kind, logits: TensorProto.FLOAT, best: TensorProto.FLOAT}
 

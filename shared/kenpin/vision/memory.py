@@ -1,0 +1,20 @@
+"""Giving back to the system what glibc would keep for good. With another C library, nothing is done."""
+
+import ctypes
+from contextlib import suppress
+
+_M_ARENA_MAX = -8
+
+
+def use_one_heap() -> None:
+    """The threads of engines and decoders would each get a heap, whose free end cannot be returned."""
+    _call("mallopt", _M_ARENA_MAX, 1)
+
+
+def return_free_memory() -> None:
+    _call("malloc_trim", 0)
+
+
+def _call(function: str, *arguments: int) -> None:
+    with suppress(AttributeError, OSError, TypeError):
+        getattr(ctypes.CDLL(None), function)(*arguments)
