@@ -172,7 +172,7 @@ def test_no_photos_is_an_error_that_says_what_was_there(detect):
 def test_a_cap_shows_in_every_format(detect, monkeypatch):
     monkeypatch.setattr("kenpin.vision.families.suppression.MAX_DETECTIONS", 2)
     save("a.png")
-    for output, sign in [("table", "2+"), ("jsonl", '"capped": true'), ("coco", '"capped": true'), ("csv", "too low")]:
+    for output, sign in [("table", "2+"), ("jsonl", '"capped": true'), ("coco", '"capped":true'), ("csv", "too low")]:
         result = detect("a.png", "--format", output)
         assert sign in result.stdout
         assert "Warning: a.png" in result.stderr

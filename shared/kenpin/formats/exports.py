@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -39,8 +39,8 @@ def _kenpin_object(found: Annotations, row: int) -> Json:
     )
 
 
-def coco_file(found: Annotations) -> Iterator[bytes]:
-    """In ASCII, because pycocotools opens a file in the system's encoding."""
+def coco_file(found: Annotations, info: Json | None = None, capped: Container[str] = ()) -> Iterator[bytes]:
+    """In ASCII, because pycocotools opens a file in the system's encoding. `capped` names images that reached a cap."""
     images: defaultdict[tuple[str, str | None], list[Answer]] = defaultdict(list)
     for answer in found.answers:
         images[answer.image, answer.image_id].append(answer)
@@ -51,16 +51,15 @@ def coco_file(found: Annotations) -> Iterator[bytes]:
 
     def image(key: tuple[str, str | None]) -> Json:
         first, raters = images[key][0], [each.annotator for each in images[key] if each.annotator is not None]
-        return _given(
-            id=image_ids[key], file_name=first.image, width=first.width, height=first.height, rater_list=raters or None
-        )
+        named = _given(id=image_ids[key], file_name=first.image, width=first.width, height=first.height)
+        return named | _given(rater_list=raters or None, capped=first.image in capped or None)
 
     def annotation(row: int) -> Json:
         answer = found.answers[found.answer[row]]
         ids = {"id": row + 1, "image_id": image_ids[answer.image, answer.image_id]}
         return ids | {"category_id": category_ids[found.label[row]]} | _coco_object(found, row, answer)
 
-    yield b'{"info":{},"licenses":[],"categories":%b,\n"images":' % json.dumps(categories).encode()
+    yield f'{{"info":{json.dumps(info or {})},"licenses":[],"categories":{json.dumps(categories)},\n"images":'.encode()
     yield from _json_list(map(image, images))
     yield b',\n"annotations":'
     yield from _json_list(map(annotation, range(len(found))))

@@ -93,34 +93,19 @@ def csv(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
 
 
 def coco(report: Report, outcomes: Iterable[Outcome]) -> Iterator[bytes]:
-    """A complete COCO file. Its annotations come first, so that they need not be held in memory."""
-    categories = {label: number for number, label in enumerate(dict.fromkeys(report.build.labels), 1)}
-    images: list[dict[str, object]] = []
-    written = 0
-    yield b'{"annotations": ['
+    """A complete COCO file, once every photo is done."""
+    from kenpin.formats.exports import coco_file
+    from kenpin.shapes.annotations import Annotations, Answer
+
+    found, capped = [], set()
     for outcome in outcomes:
-        if isinstance(outcome, Failed):
-            continue
-        image = {"id": len(images) + 1, "file_name": as_text(report.search.relative(outcome.path))}
-        size = {"width": outcome.width, "height": outcome.height, "capped": outcome.capped(report.confidence)}
-        images.append(image | size)
-        annotations = []
-        for number, found in enumerate(outcome.detections.records(), written + 1):
-            x1, y1, x2, y2 = found["box"]
-            ids = {"id": number, "image_id": len(images), "category_id": categories[found["label"]]}
-            shape = {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1), "iscrowd": 0}
-            annotations.append(ids | shape | {"score": found["confidence"]})
-        if annotations:
-            yield f"{',' if written else ''}\n{json.dumps(annotations)[1:-1]}".encode()
-            written += len(annotations)
-    rest = {
-        "images": images,
-        "categories": [{"id": number, "name": label} for label, number in categories.items()],
-        "info": {"description": "Detections by Kenpin", **_origin(report)},
-        "licenses": [],
-    }
-    # ASCII, because pycocotools opens a file in the system's encoding.
-    yield _line(f"\n], {json.dumps(rest)[1:]}")
+        if isinstance(outcome, Detected):
+            name = as_text(report.search.relative(outcome.path))
+            found.append((Answer(name, outcome.width, outcome.height), outcome.detections))
+            if outcome.capped(report.confidence):
+                capped.add(name)
+    info = {"description": "Detections by Kenpin", **_origin(report)}
+    yield b"".join(coco_file(Annotations.from_detections(found, report.build.labels), info, capped))
 
 
 def _origin(report: Report) -> dict[str, object]:
