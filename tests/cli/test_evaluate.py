@@ -49,6 +49,24 @@ def test_cocos_example_gives_its_published_figures(kind, field, ap):
     assert figures["ap"] == pytest.approx(ap, abs=5e-7)
 
 
+def test_yolo_labels_without_photos_take_the_detections_sizes_or_are_refused(tmp_path):
+    (labels := tmp_path / "set/labels").mkdir(parents=True)
+    (labels / "a.txt").write_text("0 0.5 0.5 0.5 0.5")
+    (labels / "classes.txt").write_text("kiwi")
+    record = {"image": "a.jpg", "objects": [{"label": "kiwi", "box": [50, 25, 150, 75], "confidence": 0.9}]}
+    sized = write(tmp_path / "sized.json", record | {"width": 200, "height": 100})
+    assert counts(scored(labels, "--detections", sized)["overall"]) == (1, 0, 0)
+    with pytest.raises(KenpinError, match="fractions of the image in one set and pixels in another"):
+        scored(labels, "--detections", write(tmp_path / "unsized.json", record))
+
+
+@pytest.mark.parametrize(("lowest", "noted"), [(0.25, True), (0.001, False)])
+def test_detections_that_were_cut_at_a_threshold_are_pointed_out(truth, tmp_path, lowest, noted):
+    objects = [{"label": "red", "box": [0, 0, 9, 9], "confidence": lowest + n / 200} for n in range(100)]
+    found = write(tmp_path / "found.json", {"image": "0.png", "objects": objects})
+    assert any("AP is too low" in notice for notice in scored(truth, "--detections", found)["notices"]) == noted
+
+
 def test_a_real_models_detections_give_the_reference_figures():
     folder = reference("data/coco_val")
     result = scored(folder / "instances.json", "--detections", folder / "yolo11n_detections.json")

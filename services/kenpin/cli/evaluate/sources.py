@@ -1,6 +1,7 @@
 """Where `kenpin evaluate` gets its detections: from a file, or from a model run on the truth's photos."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from kenpin import formats
@@ -9,8 +10,11 @@ from kenpin.cli.terminal import Progress, as_text
 from kenpin.errors import KenpinError
 from kenpin.reports.evaluation import Photos, Source
 from kenpin.reports.model_run import Found, locate_photos, photos_fingerprint, run_model
-from kenpin.stats.evaluation.coco import has_outlines
+from kenpin.stats.evaluation.coco import AP_FLOOR, has_outlines
 from kenpin.stats.evaluation.study import DEFAULT_CONFIDENCE
+
+# Among this many detections, a model that was run to the floor has some that score under this.
+_MANY, _LOW_SCORE = 100, 0.05
 
 
 class DataSet:
@@ -29,6 +33,12 @@ class DataSet:
         objects = formats.read(file, images=self._images, truth=self.truth)
         if has_outlines(objects):
             self.truth = formats.read(self._path, images=self._images)
+        if len(objects) >= _MANY and (lowest := objects.scores.min()) > _LOW_SCORE:
+            notice = (
+                f"No detection in {_name(file)} has a confidence under {lowest:.3g}. If those were left out, AP is too "
+                f"low, and so is recall at lower thresholds. Run the model with --conf {AP_FLOOR:g} to include them."
+            )
+            objects = replace(objects, notices=(*objects.notices, notice))
         source = Source(_name(file), _sha256(file) if file.is_file() else None)
         return Found(objects, source, DEFAULT_CONFIDENCE if confidence is None else confidence)
 
