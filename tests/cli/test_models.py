@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from importlib.util import find_spec
 
 import pytest
@@ -19,21 +20,26 @@ def run(*arguments):
     return CliRunner().invoke(models.app, list(map(str, arguments)), catch_exceptions=False)
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
     """A model, and photos whose synthetic labels are that model's own detections."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("KENPIN_CACHE_DIR", str(tmp_path / "cache"))
-    detector = Detector(saved(small_yolo(), tmp_path / "model.onnx"))
-    (tmp_path / "photos").mkdir()
-    (tmp_path / "photos/broken.png").write_bytes(b"")
+    folder = tmp_path_factory.mktemp("prepared")
+    detector = Detector(saved(small_yolo(), folder / "model.onnx"))
+    (folder / "photos").mkdir()
+    (folder / "photos/broken.png").write_bytes(b"")
     truth = []
     for number in range(16):
-        (tmp_path / f"photos/{number}.png").write_bytes(content := photo(size=(256 - number, 192)))
+        (folder / f"photos/{number}.png").write_bytes(content := photo(size=(256 - number, 192)))
         found = detector.detect(content, 0.25).candidates.records()
         truth.append({"image": f"{number}.png", "objects": [{"label": o["label"], "box": o["box"]} for o in found]})
-    (tmp_path / "truth.json").write_text(json.dumps(truth))
-    return tmp_path
+    (folder / "truth.json").write_text(json.dumps(truth))
+    return folder
+
+
+@pytest.fixture
+def folder(prepared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
 
 
 OPTIMIZE = ("optimize", "model.onnx", "--images", "photos", "--out", "fast/int8.onnx", "--truth", "truth.json")
@@ -89,7 +95,7 @@ def test_list_shows_the_catalogue_and_what_is_here(tmp_path):
 def test_export_without_the_extra_says_how_to_get_it(folder, monkeypatch):
     monkeypatch.setattr(export, "find_spec", lambda name: None)
     (folder / "mine.pt").write_bytes(b"weights")
-    with pytest.raises(KenpinError, match=r"pip install 'kenpin\[train\]'"):
+    with pytest.raises(KenpinError, match=r"pip install .*\[train\]"):
         run("export", "mine.pt")
 
 

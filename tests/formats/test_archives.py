@@ -37,6 +37,14 @@ def test_each_limit_is_named(tmp_path, limit):
         Archive(save_zip(tmp_path / "a.zip", {"a": "x" * 10, "b": "x" * 10}), limits=ArchiveLimits(**limit))
 
 
+def test_a_zip_whose_directory_points_before_its_start_is_refused(tmp_path):
+    whole = save_zip(tmp_path / "a.zip", {"a.json": RECORD}).read_bytes()
+    start_of_directory = int.from_bytes(whole[-6:-2], "little")
+    damaged = whole[:-6] + (start_of_directory + 1000).to_bytes(4, "little") + whole[-2:]
+    with pytest.raises(KenpinError, match=r"a\.json is not where its directory says"):
+        read(save(tmp_path, {"a.zip": damaged}))
+
+
 def test_a_small_zip_that_unpacks_to_a_huge_one_is_refused(tmp_path):
     with pytest.raises(LimitError, match="200 times"):
         read(save_zip(tmp_path / "a.zip", {"a.json": bytes(65 * 2**20)}))
