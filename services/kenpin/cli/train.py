@@ -30,7 +30,7 @@ from kenpin.vision.catalogue import CATALOGUE, resolve
 
 app = typer.Typer(add_completion=False)
 
-_UNFINISHED = "unfinished"
+_UNFINISHED = ".unfinished"  # hidden, so that it is not read as a part of a data set around it
 _RESULTS = ("model.onnx", "model.pt", "report.html", "report.json")
 
 
@@ -90,7 +90,7 @@ def train(
         contents = place.model.read_bytes(), place.weights.read_bytes(), trained.html().encode()
         for name, content in zip(_RESULTS, [*contents, trained.model_dump_json(indent=1).encode()], strict=True):
             write_whole(out / name, content)
-        shutil.rmtree(out / _UNFINISHED)
+        place.findings.unlink()
     say_result(trained, out, test[0] if test else None)
 
 
@@ -123,7 +123,11 @@ def _claim(out: Path, order: str, place: Workspace) -> Iterator[None]:
                     f"{as_text(out)} holds an unfinished training with other data or options. Repeat its command, "
                     f"delete {as_text(folder)}, or choose another --out."
                 )
-            yield
+            try:
+                yield
+            finally:
+                if not place.findings.exists():  # There is nothing to go on with.
+                    shutil.rmtree(folder)
     except BlockingIOError as error:
         raise KenpinError(f"Another training is using {as_text(out)}.") from error
     except OSError as error:

@@ -1,5 +1,7 @@
 """The pages of models, trainings and promotions."""
 
+from typing import Any
+
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
@@ -22,7 +24,7 @@ def models_page(request: Request, project: PageProject, store: Store, cursor: Te
     with store.db.read() as connection:
         kinds = (trainings.KIND, promotions.KIND, model_uploads.KIND)
         recent = [run for kind in kinds for run in runs.newest_first(connection, project.name, kind, limit=_RECENT)]
-        shown = {
+        shown: dict[str, Any] = {
             "live": registry.get(connection, project.name, project.model.id),
             "test_set": datasets.current_test_set(connection, project.name),
             "learnable": [

@@ -50,7 +50,7 @@ class Example:
     @property
     def object_sides(self) -> Floats:
         extents = (self.boxes[:, 2:] - self.boxes[:, :2]) * self.size / max(self.size)
-        return np.sqrt(extents.prod(axis=1))
+        return np.asarray(np.sqrt(extents.prod(axis=1)))
 
 
 def each_of(stage: str, items: Sequence[Item], work: Callable[[Item], Result], progress: Progress) -> Iterator[Result]:

@@ -38,8 +38,8 @@ def run_ultralytics(task: str, weights: Path, stdin: str = "") -> Iterator[Path]
     """Do a task of `ultralytics_tasks` on a copy of the weights, and yield the folder that holds what it wrote."""
     if find_spec("ultralytics") is None:
         raise KenpinError(
-            f"{weights.name} holds PyTorch weights. Reading them needs the train extra: pip install 'kenpin[train]'. "
-            "Or export them to ONNX elsewhere, and give that file."
+            f"{weights.name} holds PyTorch weights. Reading them needs the train extra: "
+            "run pip install '.[train]' in Kenpin's folder. Or export them to ONNX elsewhere, and give that file."
         )
     with TemporaryDirectory(prefix="kenpin-") as folder:
         shutil.copyfile(weights, Path(folder, "weights.pt"))

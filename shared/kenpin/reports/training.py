@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_BASE = "yolo11n.pt"
 LICENCE = "AGPL-3.0"  # of Ultralytics, which counts a model trained with it as a derived work
-NEEDS_EXTRA = "Training needs the train extra: pip install 'kenpin[train]'."
+NEEDS_EXTRA = "Training needs the train extra: run pip install '.[train]' in Kenpin's folder."
 ENOUGH_OBJECTS, ENOUGH_PHOTOS = 50, 20  # of each label, for training
 
 
@@ -106,15 +106,18 @@ class Epoch(BaseModel):
     ap: float
 
 
-class Scores(BaseModel):
+class LabelScores(BaseModel):
+    precision: Estimate
+    recall: Estimate
+    ap: float | None
+
+
+class Scores(LabelScores):
     """Of a model as it is served, at an IoU of 0.5."""
 
     photos: int
     confidence: float
-    precision: Estimate
-    recall: Estimate
     ap50: float | None
-    ap: float | None
 
     @classmethod
     def of(cls, result: "Result") -> Self:
@@ -127,12 +130,6 @@ class Scores(BaseModel):
             ap50=figures["ap50"],
             ap=figures["ap"],
         )
-
-
-class LabelScores(BaseModel):
-    precision: Estimate
-    recall: Estimate
-    ap: float | None
 
 
 class ExportCheck(BaseModel):

@@ -83,6 +83,13 @@ def thumbnails_key(model_id: str) -> str:
     return f"models/{model_id}.npz"
 
 
+def file_keys(connection: Connection) -> list[str]:
+    """Every file that the models of all projects need."""
+    rows = connection.execute(_ALL.with_only_columns(core.models.c.id, versions.c.origin)).all()
+    trained = [key(row.id) for row in rows if row.origin == "trained" for key in (weights_key, thumbnails_key)]
+    return [models.file_key(row.id) for row in rows] + trained
+
+
 def add(connection: Connection, model_id: str, run: Run, build: Build, origin: Origin) -> None:
     """Its files are stored already. A run's second attempt adds nothing."""
     if exists(connection, model_id):

@@ -15,11 +15,12 @@ from kenpin.shapes.arrays import Ints
 from kenpin.vision.images import MAX_PIXELS, decode
 
 SIDE = 40
-TOLERANCE = 14  # of 255, in any cell and colour
+TOLERANCE = 10  # in any cell and channel: 20 of 255 in brightness, and 24 in colour, which JPEG blurs more
+_STEPS = np.array([2, 2.4, 2.4], np.float32)
 _DETAIL = 8  # pixels to a cell while the thumbnail is made
 _TELLING_CELLS = 16
 
-Thumbnail = NDArray[np.uint8]  # SIDE x SIDE x 3, or a stack of those
+Thumbnail = NDArray[np.uint8]  # SIDE x SIDE x YCrCb, or a stack of those
 
 
 def thumbnail(photo: bytes, max_pixels: int = MAX_PIXELS) -> Thumbnail:
@@ -27,7 +28,9 @@ def thumbnail(photo: bytes, max_pixels: int = MAX_PIXELS) -> Thumbnail:
     square = cv2.resize(pixels, (SIDE * _DETAIL,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
     # The blur keeps an edge that moved by a fraction of a cell, as resampling does, from counting.
     cells = cv2.resize(cv2.GaussianBlur(square, (0, 0), _DETAIL / 2), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    return np.asarray((cells - cells.mean()) / 2 + 128).round().astype(np.uint8)
+    cells = cv2.cvtColor(cells, cv2.COLOR_RGB2YCrCb)
+    cells[..., 0] -= cells[..., 0].mean()
+    return np.asarray(cells / _STEPS + 128).round().clip(0, 255).astype(np.uint8)
 
 
 def stack(thumbnails: Iterable[Thumbnail]) -> Thumbnail:
@@ -83,5 +86,4 @@ class _Search:
 
 
 def _agree(one: Thumbnail, other: Thumbnail) -> NDArray[np.bool_]:
-    """Thumbnails hold half of each level."""
-    return np.maximum(one, other) - np.minimum(one, other) <= TOLERANCE // 2
+    return np.maximum(one, other) - np.minimum(one, other) <= TOLERANCE
