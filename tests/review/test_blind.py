@@ -7,6 +7,7 @@ from kenpin.store import review_sets
 from kenpin.store.review_opening import open_blind
 from tests.support.fixtures import on_both_databases
 from tests.support.models import scene, things
+from tests.support.outcomes import feed
 from tests.support.reviewing import DOUBTFUL, SURE, Reviewer, drawn, job_now, pass_deadline, read, set_policy
 
 
@@ -51,11 +52,11 @@ def test_blind_reviewers_are_different_people_and_see_nothing_of_the_model_or_ea
 
 
 @on_both_databases
-def test_answers_that_agree_are_fused_and_then_audited_by_a_third(service, a, b, c):
+def test_answers_that_agree_on_an_error_are_fused_and_then_audited_by_a_third(service, a, b, c):
     set_policy(service, audit_rate=1)
-    job = service.job(DOUBTFUL)
+    job = service.job(SURE)
     a.answer(drawn(("blue", 10)))
-    assert job_now(service, job)["status"] == "in_review"
+    assert job_now(service, job) == job
     b.answer(drawn(("blue", 12)))
     result = job_now(service, job)["result"]
     assert (result["final"], result["decided_by"], result["note"]) == (True, "reviewer", "Blind answers agreed: a, b.")
@@ -63,6 +64,23 @@ def test_answers_that_agree_are_fused_and_then_audited_by_a_third(service, a, b,
     assert (a.claim(), b.claim(), c.claim()["kind"]) == (None, None, "audit")
     answers = read(service, review_sets.blind_answers)
     assert [(each.image_id, each.annotator) for each in answers.answers] == [(job["id"], "a"), (job["id"], "b")]
+
+
+@on_both_databases
+def test_a_second_opinion_neither_delays_a_caller_nor_changes_a_result_that_is_right(service, a, b, c):
+    set_policy(service, audit_rate=1)
+    waiting, sure = service.job(DOUBTFUL), service.job(SURE)
+    a.answer(drawn(("blue", 10)))
+    answered = job_now(service, waiting)
+    assert answered["result"].items() >= {"final": True, "author": "a", "counts": {"blue": 1}}.items()
+    assert b.answer(drawn(("blue", 12)))["blind"]
+    for each in (a, b):
+        each.answer([{"label": "red", "box": [9, 8, 32, 32]}])
+    assert (job_now(service, waiting), job_now(service, sure)) == (answered, sure)
+    assert [event["type"] for event in feed(service)] == ["job.provisional", "job.final", "job.final"]
+    assert read(service, review_sets.reviewed_images).boxes.tolist() == [[12, 100, 32, 120], [9, 8, 32, 32]]
+    audits = {task["job_id"]: task["proposals"][0]["label"] for task in (c.claim(), c.claim())}
+    assert audits == {waiting["id"]: "blue", sure["id"]: "red"}
 
 
 def test_reviewers_can_agree_that_an_image_is_empty_or_unusable(service, a, b):
@@ -85,7 +103,7 @@ def test_an_administrator_adjudicates_answers_that_differ(service, a, b, c):
     assert service.api.get(url).status_code == 409
     b.answer(drawn(("red", 10), ("red", 50)))
     c.answer(drawn(("red", 10), ("green", 50)))
-    assert (disputed(service), job_now(service, job)["status"]) == ([job["id"]], "in_review")
+    assert (disputed(service), job_now(service, job)["result"]["author"]) == ([job["id"]], "a")
 
     dispute = service.api.get(url).json()
     assert dispute["agreed"] == drawn(("red", 10))
@@ -104,21 +122,36 @@ def test_an_administrator_adjudicates_answers_that_differ(service, a, b, c):
 
 def test_an_undo_works_alike_whether_the_answers_agreed_or_not(service, a, b):
     job = service.job(DOUBTFUL)
-    a.answer(drawn(("red", 10)))
+    first = a.answer(drawn(("red", 10)))
     task = b.call("undo", b.answer(drawn(("red", 10)))).json()
-    assert job_now(service, job)["result"].items() >= {"final": False, "reviewed": False}.items()
+    assert job_now(service, job)["result"].items() >= {"revision": 2, "author": "a"}.items()
     b.submit(task, unusable=True)
     assert service.api.get(f"/v1/reviews/disputes/{job['id']}").json()["differences"] == []
     task = b.call("undo", task).json()
     assert disputed(service) == []
     b.submit(task, drawn(("red", 10)))
-    assert job_now(service, job)["status"] == "done"
+    first = a.call("undo", first).json()
+    assert job_now(service, job)["result"].items() >= {"final": False, "reviewed": False}.items()
+    a.submit(first, drawn(("red", 11)))
+    assert (job_now(service, job)["status"], disputed(service)) == ("done", [])
+
+
+def test_an_undo_takes_back_the_correction_that_the_answers_made(service, a, b):
+    job = service.job(SURE)
+    first, _ = a.answer([]), b.answer([])
+    assert job_now(service, job)["result"]["counts"] == {}
+    a.call("undo", first)
+    assert job_now(service, job)["result"].items() >= {"final": True, "reviewed": False, "counts": {"red": 1}}.items()
 
 
 @on_both_databases
 def test_the_deadline_keeps_a_lone_answer_and_frees_the_caller_of_a_dispute(service, a, b):
+    set_policy(service, second_opinion_rate=0)
     argued = service.job(DOUBTFUL)
+    send_blind(service, argued, 2)
     a.answer(drawn(("red", 10))), b.answer([])
+    assert job_now(service, argued)["status"] == "in_review"
+    set_policy(service, second_opinion_rate=1)
     lone = service.job(DOUBTFUL)
     a.answer(drawn(("blue", 10)))
     unseen = service.job(DOUBTFUL)

@@ -143,6 +143,7 @@ def test_audits_get_their_share_of_claims_under_a_backlog(service, a):
 @on_both_databases
 def test_reviewers_are_limited_to_their_projects_and_to_the_images_that_they_hold(service, a):
     service.api.post("/v1/projects", json={"name": "dock"})
+    set_policy(service, "dock", audit_rate=0)
     docker = Reviewer(service, "docker", "dock")
     other, own = service.job(DOUBTFUL), service.job(DOUBTFUL, project="dock")
     assert service.api.post("/v1/reviews/claim?project=default", headers=docker.headers).status_code == 403

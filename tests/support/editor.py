@@ -18,7 +18,7 @@ class Dock:
 
     def __init__(self, server, project, **policy):
         self.server, self.project = server, project
-        self.set_policy(audit_rate=0, **policy)
+        self.set_policy(audit_rate=0, second_opinion_rate=0, **policy)
         self.key = self.new_reviewer("reviewer-1")
 
     def set_policy(self, **rules):
@@ -76,7 +76,8 @@ class Editor:
     def is_in(self, state):
         expect(self.root).to_have_attribute("data-state", state, timeout=15_000)
 
-    def sign_in(self, secret):
+    def sign_in(self, secret, name=""):
+        self.page.get_by_label("Name", exact=True).fill(name)
         self.page.get_by_label("Password or API key").fill(secret)
         self.page.get_by_role("button", name="Sign in").click()
 

@@ -16,7 +16,11 @@ SURE = ("red", 0.9)
 
 
 def set_policy(service, project="default", **rules):
-    return service.api.patch(f"/v1/projects/{project}/policy", json=rules).raise_for_status().json()
+    """A test that leaves no chance in audits gets none in second opinions either."""
+    url = f"/v1/projects/{project}/policy"
+    if rules.get("audit_rate") in (0, 1) and service.api.get(url).json()["second_opinion_rate"] < 1:
+        rules.setdefault("second_opinion_rate", 0)
+    return service.api.patch(url, json=rules).raise_for_status().json()
 
 
 def job_now(service, job):

@@ -25,16 +25,19 @@ _INSERT = insert(answers)
 def submit(connection: Connection, review_id: str, person: Account, sent: Submission) -> Receipt:
     job, review = _lock(connection, review_id, person)
     queue.require_lease(review, person, sent.lease)
+    project = projects.get(connection, job.project)
+    found = None if sent.unusable else tidied(connection, sent.objects or [], job, project, review.policy_version)
+    objects = None if found is None else review_results.as_objects(found)
     if review.state == State.ANSWERED:
+        if objects != connection.scalar(select(answers.c.objects).where(answers.c.id == review.answer_id)):
+            raise ConflictError("This review has another answer already. Undo that one to change it.")
         return Receipt(id=review.id, job_id=job.id, answer_id=review.answer_id, repeated=True)
 
-    project, moment, answer_id = projects.get(connection, job.project), now(), new_id()
-    found = None if sent.unusable else tidied(connection, sent.objects or [], job, project, review.policy_version)
-    error = None
+    moment, answer_id, error = now(), new_id(), None
     if found is not None and review.kind != Kind.BLIND:
         error = has_error(review_results.revision_of(connection, job.id, review.prior_revision), found)
     answer = {
-        "objects": None if found is None else review_results.as_objects(found),
+        "objects": objects,
         "found_error": error,
         "note": sent.note,
         "seconds": (moment - review.claimed_at).total_seconds() if sent.seconds is None else sent.seconds,
@@ -44,7 +47,7 @@ def submit(connection: Connection, review_id: str, person: Account, sent: Submis
     queue.change(connection, review, state=State.ANSWERED, answer_id=answer_id, closed_at=moment)
 
     if review.kind == Kind.BLIND:
-        blind.conclude_if_complete(connection, job, project)
+        blind.take_answer(connection, job, project, found, person.id, sent.note)
     elif review.kind == Kind.REVIEW or error is not False:
         decider = Decider.REVIEWER if review.kind == Kind.REVIEW else Decider.AUDITOR
         outcomes.decide(connection, job, project, found, decider, person.id, sent.note)

@@ -46,7 +46,7 @@ def list_held_reviews(caller: Caller, store: Store) -> Page[Task]:
 
 @router.post("/reviews/{review_id}/submit")
 def submit_review(review_id: str, body: Submission, caller: Caller, store: Store) -> Receipt:
-    """Answer a review. Sending it again stores nothing more. 409 if the lease was lost."""
+    """Answer a review. Sending it again stores nothing more. 409 if the lease was lost, or has another answer."""
     with store.db.write() as connection:
         return answering.submit(connection, review_id, caller, body)
 

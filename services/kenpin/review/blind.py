@@ -1,4 +1,7 @@
-"""From the blind answers to one job to its result: by agreement, or by an administrator's decision."""
+"""From the blind answers to one job to its result: by agreement, or by an administrator's decision.
+
+A second opinion, which the policy drew, never delays the caller, and changes a final result only to correct an error.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, updat
 
 from kenpin.errors import ConflictError, NotFoundError
 from kenpin.review import outcomes
-from kenpin.review.objects import tidied
+from kenpin.review.objects import has_error, tidied
 from kenpin.review.outcomes import LockedJob
 from kenpin.review.queue import Review
 from kenpin.review.schemas import Verdict
@@ -55,6 +58,16 @@ def fused(consensus: "Consensus") -> Detections:
     return Detections(found.boxes, np.array(found.label_names, dtype=object)[found.label], found.scores)
 
 
+def take_answer(
+    connection: Connection, job: LockedJob, project: Project, found: Detections | None, author_id: str, note: str | None
+) -> None:
+    """The first answer of a second opinion does for a waiting caller what a review would."""
+    if job.status == Status.IN_REVIEW and found is not None and round_of(connection, job.id).sampled:
+        outcomes.deliver(connection, job, project, found, Decider.REVIEWER, author_id, note)
+        job = lock_job(connection, job.id)
+    conclude_if_complete(connection, job, project)
+
+
 def conclude_if_complete(connection: Connection, job: LockedJob, project: Project) -> None:
     if connection.scalar(select(reviews.c.id).where(_seats(job), reviews.c.state == State.OPEN).limit(1)):
         return
@@ -66,12 +79,11 @@ def conclude_if_complete(connection: Connection, job: LockedJob, project: Projec
     elif len(given) == 1 or not any(usable):
         last = given[-1]
         found = review_results.as_detections(last.objects) if any(usable) else None
-        revision = outcomes.decide(connection, job, project, found, Decider.REVIEWER, last.author_id, last.note)
+        revision = _settle(connection, job, project, found, last.author_id, last.note)
         _close(connection, job, Outcome.SINGLE if len(given) == 1 else Outcome.AGREED, revision)
     elif all(usable) and consensus and consensus.agreed:
         note = f"Blind answers agreed: {', '.join(each.author for each in given)}."
-        author_id = given[-1].author_id
-        revision = outcomes.decide(connection, job, project, fused(consensus), Decider.REVIEWER, author_id, note)
+        revision = _settle(connection, job, project, fused(consensus), given[-1].author_id, note)
         _close(connection, job, Outcome.AGREED, revision)
     else:
         _change(connection, job, outcome=Outcome.DISPUTED)
@@ -92,14 +104,27 @@ def adjudicate(connection: Connection, job_id: str, person: Account, verdict: Ve
 def reopen(connection: Connection, job: LockedJob, seat: Review) -> None:
     """For an undo. It works alike whether the answers agreed or not, so it tells the reviewer nothing of the others."""
     blind_round = round_of(connection, job.id)
-    if blind_round.outcome == Outcome.COLLECTING:
-        return
-    if blind_round.outcome == Outcome.ADJUDICATED or seat.deadline <= now():
+    outcome, has_failed = blind_round.outcome, job.status == Status.FAILED
+    if outcome == Outcome.ADJUDICATED or (outcome != Outcome.COLLECTING and seat.deadline <= now()):
         raise ConflictError("It is too late to undo this answer: the job has been decided.")
-    if blind_round.outcome != Outcome.DISPUTED:
+    if outcome not in (Outcome.COLLECTING, Outcome.DISPUTED):
         outcomes.postpone_audit(connection, job)
-        outcomes.restore(connection, job, job.revision - (job.status != Status.FAILED))
+    stands_alone = blind_round.sampled and outcomes.author_of(connection, job, job.revision) == seat.holder_id
+    if stands_alone or has_failed or blind_round.revision is not None:
+        outcomes.restore(connection, job, 1 if blind_round.sampled else job.revision - (not has_failed))
     _change(connection, job, outcome=Outcome.COLLECTING, revision=None, closed_at=None, deadline=seat.deadline)
+
+
+def _settle(
+    connection: Connection, job: LockedJob, project: Project, found: Detections | None, author_id: str, note: str | None
+) -> int | None:
+    """The revision that the answers gave, if any."""
+    is_check = job.status == Status.DONE and round_of(connection, job.id).sampled
+    standing = review_results.revision_of(connection, job.id, job.revision)
+    if is_check and found is not None and not has_error(standing, found):
+        outcomes.stop_waiting(connection, job, project)
+        return None
+    return outcomes.decide(connection, job, project, found, Decider.REVIEWER, author_id, note)
 
 
 def _seats(job: LockedJob) -> ColumnElement[bool]:

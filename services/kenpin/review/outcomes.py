@@ -38,20 +38,33 @@ def decide(
         revisions.fail(connection, job.id, f"{UNUSABLE}: {note}" if note else f"{UNUSABLE}.")
         connection.execute(_CHANGE_AUDIT, {"job": job.id, "state": State.CANCELLED, "closed_at": now(), **UNCLAIMED})
         return None
-    signed: dict[str, Any] = {"decided_by": decider, "author_id": author_id, "note": note}
-    number = revisions.append(connection, job.id, found, final=True, policy_version=project.policy_version, **signed)
+    number = deliver(connection, job, project, found, decider, author_id, note)
     _open_audit(connection, job, project, number, author_id)
     return number
 
 
+def deliver(
+    connection: Connection,
+    job: LockedJob,
+    project: Project,
+    found: Detections,
+    decider: Decider,
+    author_id: str,
+    note: str | None,
+) -> int:
+    """Give the caller a person's answer, and leave the audit waiting."""
+    signed: dict[str, Any] = {"decided_by": decider, "author_id": author_id, "note": note}
+    return revisions.append(connection, job.id, found, final=True, policy_version=project.policy_version, **signed)
+
+
 def stop_waiting(connection: Connection, job: LockedJob, project: Project) -> None:
-    """Nobody decided in time. If the caller still waits, the model's answer becomes final."""
+    """No decision will come. The result stands and can be audited; the model's, if the caller still waits."""
     number = job.revision
     if job.status == Status.IN_REVIEW:
         found, version = review_results.revision_of(connection, job.id, 1), _revision(connection, job, 1).policy_version
         number = revisions.append(connection, job.id, found, final=True, policy_version=version, note=UNREVIEWED)
     if job.status in (Status.IN_REVIEW, Status.DONE):
-        _open_audit(connection, job, project, number, _revision(connection, job, number).author_id)
+        _open_audit(connection, job, project, number, author_of(connection, job, number))
 
 
 def restore(connection: Connection, job: LockedJob, number: int) -> None:
@@ -72,6 +85,11 @@ def postpone_audit(connection: Connection, job: LockedJob) -> None:
         raise ConflictError("It is too late to undo this answer: somebody else has taken the job up.")
     waiting = {"state": State.PENDING, "prior_revision": None, "deadline": None, "closed_at": None}
     connection.execute(_CHANGE_AUDIT, {"job": job.id, **waiting, **UNCLAIMED})
+
+
+def author_of(connection: Connection, job: LockedJob, number: int) -> str | None:
+    author_id: str | None = _revision(connection, job, number).author_id
+    return author_id
 
 
 def _open_audit(

@@ -50,7 +50,7 @@ class Receipt(BaseModel):
     id: str
     job_id: str
     answer_id: str
-    repeated: bool = Field(description="This lease had been answered before. The first answer stands.")
+    repeated: bool = Field(description="This answer had been stored before.")
 
 
 class Renewal(BaseModel):

@@ -50,7 +50,7 @@ class Policy(BaseModel):
     audit_rate: Share = Field(0.02, description="The share of all jobs that is drawn at random for audit.")
     audit_share: float = Field(0.2, ge=0.01, le=1, description="The share of claims that is reserved for audits.")
     second_opinion_rate: Share = Field(
-        0, description="The share of all jobs that several reviewers answer blind, if the project has that many."
+        0.01, description="The share of all jobs that several reviewers answer blind, if the project has that many."
     )
     second_opinion_reviewers: int = Field(2, ge=2, le=9, description="How many reviewers answer each of those jobs.")
     deadline_hours: float = Field(

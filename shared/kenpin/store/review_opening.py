@@ -54,8 +54,9 @@ def open_for_result(
         _open_round(connection, job.id, project, seats, rank, deadline_from_now(project), sampled=True)
         blind = True
     ready = {"prior_revision": 1, "deadline": deadline_from_now(project)}
-    if routed and not blind:
-        connection.execute(_INSERT, _review(job.id, project, Kind.REVIEW, rank) | ready)
+    if routed:
+        state = {"state": State.CANCELLED, "closed_at": now()} if blind else ready
+        connection.execute(_INSERT, _review(job.id, project, Kind.REVIEW, rank) | state)
     if audit_rank is not None:
         state = {"state": State.PENDING} if routed or blind else ready
         connection.execute(_INSERT, _review(job.id, project, Kind.AUDIT, audit_rank) | state)

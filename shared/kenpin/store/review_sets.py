@@ -17,7 +17,7 @@ from kenpin.store.projects import Project
 from kenpin.store.review_results import as_detections, standing_answers
 from kenpin.store.tables.core import accounts
 from kenpin.store.tables.jobs import Decider, Status, detections, jobs, revisions
-from kenpin.store.tables.reviews import Kind, State, answers, reviews
+from kenpin.store.tables.reviews import Kind, Outcome, State, answers, reviews, rounds
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +55,14 @@ def reviewed_images(connection: Connection, project: Project, *conditions: Colum
             records[row.job_id].append({"label": row.label, "confidence": math.nan, "box": list(row[-4:])})
     found = {job_id: (_answer(row), Detections.from_records(records[job_id])) for job_id, row in last.items()}
 
-    # An audit that found no error adds no revision, but a person has seen the image and may have tightened boxes.
-    confirming = _usable(project, Kind.AUDIT).where(jobs.c.status == Status.DONE, ~answers.c.found_error, *conditions)
-    for row in connection.execute(confirming):
+    # A check that found no error adds no revision, but a person has seen the image and may have tightened boxes.
+    upheld = select(rounds.c.job_id).where(
+        rounds.c.project == project.name,
+        rounds.c.outcome.in_([Outcome.AGREED, Outcome.SINGLE]),
+        rounds.c.revision.is_(None),
+    )
+    confirming = _usable(project, Kind.AUDIT, Kind.BLIND).where(~answers.c.found_error | reviews.c.job_id.in_(upheld))
+    for row in connection.execute(confirming.where(jobs.c.status == Status.DONE, *conditions).order_by(answers.c.id)):
         if row.job_id not in last or row.created_at > last[row.job_id].created_at:
             found[row.job_id] = _answer(row), as_detections(row.objects)
     return Annotations.from_detections((found[job_id] for job_id in sorted(found)), project.labels)
@@ -100,8 +105,8 @@ def audits(connection: Connection, project: Project, *conditions: ColumnElement[
     ]
 
 
-def _usable(project: Project, kind: Kind) -> Select[*tuple[Any, ...]]:
-    of_kind = standing_answers.where(reviews.c.project == project.name, reviews.c.kind == kind)
+def _usable(project: Project, *kinds: Kind) -> Select[*tuple[Any, ...]]:
+    of_kind = standing_answers.where(reviews.c.project == project.name, reviews.c.kind.in_(kinds))
     return of_kind.where(answers.c.objects.is_not(None))
 
 

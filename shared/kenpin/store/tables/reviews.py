@@ -104,7 +104,7 @@ rounds = Table(
     Column("project", Id, nullable=False),
     Column("sampled", Boolean, nullable=False),  # drawn as a second opinion, not sent by an administrator
     Column("outcome", Text, nullable=False),
-    Column("revision", Integer),  # that records the outcome; null if there is none or the image is unusable
+    Column("revision", Integer),  # that records the outcome; null if the result stood, or the image is unusable
     Column("adjudicator_id", ForeignKey(accounts.c.id)),
     Column("deadline", Time),  # null once nothing waits for it
     Column("closed_at", Time),
