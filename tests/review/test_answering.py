@@ -20,6 +20,7 @@ def test_an_answer_becomes_the_final_revision_and_submitting_twice_stores_one(se
     with ThreadPoolExecutor(4) as pool:
         receipts = list(pool.map(lambda _: a.submit(task, drawn(("blue", 5)), seconds=3.5).json(), range(4)))
     assert sorted(each["repeated"] for each in receipts) == [False, True, True, True]
+    assert a.submit(task, drawn(("red", 5))).status_code == 409, "another answer is not dropped in silence"
     assert [(row.id, row.seconds, row.found_error) for row in stored(service)] == [
         (receipts[0]["answer_id"], 3.5, True)
     ]
@@ -53,7 +54,8 @@ def test_a_bad_answer_is_refused_with_its_cause_and_can_be_sent_again(service, a
         assert response.status_code == 422
         assert cause in response.json()["detail"]
     assert not stored(service)
-    assert a.submit(task).status_code == 200
+    assert a.submit(task, drawn(("Red", 5))).status_code == 200
+    assert stored(service)[0].objects == drawn(("red", 5))
 
 
 def test_a_label_retired_while_a_review_is_open_is_kept(service, a):

@@ -40,6 +40,13 @@ def test_whoever_is_at_work_may_finish_but_cannot_hold_the_job_for_ever(service,
     assert [job_now(service, job)["result"]["reviewed"] for job in (finished, left)] == [True, False]
 
 
+def test_an_overdue_review_is_not_handed_out_before_the_sweep(service, a, monkeypatch):
+    monkeypatch.setattr(deadlines, "sweep", lambda _: 0)
+    service.job(DOUBTFUL)
+    pass_time(service, hours=73)
+    assert a.claim() is None
+
+
 def test_the_service_sweeps_by_itself(service):
     set_policy(service, deadline_hours=1e-6)
     job = service.job(DOUBTFUL)

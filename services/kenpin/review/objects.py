@@ -10,6 +10,7 @@ from kenpin.errors import KenpinError
 from kenpin.review.schemas import DrawnObject
 from kenpin.shapes.boxes import clip_boxes
 from kenpin.shapes.detections import Detections
+from kenpin.stats.names import label_key
 from kenpin.stats.routing import Policy
 from kenpin.store.projects import Project
 from kenpin.store.tables.core import models, policies
@@ -21,6 +22,9 @@ def tidied(
 ) -> Detections:
     """With ordered corners, inside the image. A label is good if any policy from version `since` on has had it."""
     labels = [each.label for each in objects]
+    if odd := set(labels).difference(project.labels):
+        spelling = {label_key(label): label for label in project.labels}
+        labels = [spelling.get(label_key(label), label) if label in odd else label for label in labels]
     if (retired := set(labels).difference(project.labels)) and (
         unknown := retired - _former_labels(connection, job.id, project, since)
     ):

@@ -42,6 +42,7 @@ def _first(*conditions: ColumnElement[bool]) -> Select[Any]:
     return (
         select(reviews)
         .where(_open, reviews.c.project == bindparam("project"), *conditions)
+        .where(func.coalesce(reviews.c.deadline, _now) > _now)  # keeps the planner off the index of deadlines
         .where(or_(reviews.c.holder_id.is_(None), reviews.c.lease_expires_at <= _now))
         .where(or_(reviews.c.assignee_id.is_(None), reviews.c.assignee_id == _me))
         .where(func.coalesce(other_look.scalar_subquery(), reviews.c.id) == reviews.c.id)
