@@ -112,6 +112,15 @@ def test_the_feed_filters_by_type_and_time_and_keeps_to_the_keys_project(service
     assert service.api.get("/v1/events", headers=service.key("client", "dock")).json()["items"] == []
 
 
+def test_only_administrators_read_of_alerts_and_reports(service):
+    raise_alerts(service, [1])
+    with service.db.write() as connection:
+        emit(connection, "default", Kind.REPORT_FINISHED, {"id": 2})
+    job = service.job(("red", SURE))
+    seen = service.api.get("/v1/events", headers=service.key("client")).json()["items"]
+    assert ([event["data"]["id"] for event in seen], read_on(service)[0]) == ([job["id"]], [1, 2, job["id"]])
+
+
 def test_a_cursor_from_elsewhere_is_refused_instead_of_skipping_events(service):
     response = service.api.get("/v1/events", params={"cursor": "500"})
     assert response.status_code == 409

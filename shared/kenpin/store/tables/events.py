@@ -20,6 +20,10 @@ class Kind(StrEnum):
     TEST = "webhook.test"
 
 
+# Only administrators may read reports and alerts, so the feed shows their events to nobody else.
+FOR_ADMINISTRATORS = (Kind.REPORT_FINISHED, Kind.ALERT)
+
+
 class DeliveryState(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
