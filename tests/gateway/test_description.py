@@ -15,6 +15,10 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.python.asgi import get_client
 from schemathesis.specs.openapi import checks
 
+from kenpin.cli.wiring import HTTP_SERVICES
+from kenpin.gateway.description import describe
+from kenpin.gateway.service import SERVICE
+from kenpin.web.app import create_app
 from tests.support.outcomes import feed
 from tests.support.resources import Resources, routes_of
 
@@ -49,6 +53,12 @@ def test_every_call_is_described_with_its_access_errors_and_a_valid_example(serv
         for answer in call["responses"].values():
             if "example" in (content := answer.get("content", {}).get("application/json", {})):
                 assert faults_in(content["example"], content["schema"], document) == [], route
+
+
+def test_the_gateway_alone_describes_the_services_beside_it_too(service, document):
+    alone = create_app(service.backend, [SERVICE])
+    alone.state.served_elsewhere = [HTTP_SERVICES["review"]]
+    assert describe(alone) == document
 
 
 def test_events_fit_the_description_of_webhooks(service, document):

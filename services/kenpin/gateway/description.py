@@ -1,10 +1,11 @@
 """The OpenAPI description: what FastAPI derives, completed with access, errors and webhooks."""
 
+import pkgutil
 from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.routing import iter_route_contexts
@@ -12,6 +13,7 @@ from fastapi.routing import iter_route_contexts
 from kenpin.gateway.reference import Reference, example_of
 from kenpin.store.tables.core import Role
 from kenpin.web.access import Access, Router, pages
+from kenpin.web.app import routers_of
 from kenpin.web.frame import render
 from kenpin.web.problems import MEDIA_TYPE, Problem
 
@@ -57,7 +59,13 @@ def reference_page(request: Request) -> HTMLResponse:
 
 @cache
 def describe(app: FastAPI) -> Json:
-    document = get_openapi(title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes)
+    """With the services that `app.state.served_elsewhere` names, since a proxy gives all of them one address."""
+    others = APIRouter(generate_unique_id_function=app.router.generate_unique_id_function)
+    for name in getattr(app.state, "served_elsewhere", ()):
+        for each in routers_of(pkgutil.resolve_name(name).package):
+            others.include_router(each)
+    routes = [*app.routes, *others.routes]
+    document = get_openapi(title=app.title, version=app.version, description=_INTRODUCTION, routes=routes)
     components = document["components"]
     schemas = components["schemas"]
     for unused in ("HTTPValidationError", "ValidationError"):
@@ -65,7 +73,7 @@ def describe(app: FastAPI) -> Json:
     schemas["Problem"] = Problem.model_json_schema()
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer", "description": "An API key."}}
     components["responses"] = {name: _error(status, meaning) for status, (name, meaning) in _ERRORS.items()}
-    for route in iter_route_contexts(app.routes):
+    for route in iter_route_contexts(routes):
         for method, operation in document["paths"].get(route.path_format, {}).items():
             if method.upper() in (route.methods or ()) and route.include_in_schema:
                 _complete(operation, method, route.original_route.access, schemas)  # type: ignore[attr-defined]
