@@ -30,6 +30,15 @@ def test_a_photo_shows_its_boxes_and_counts_and_the_slider_filters_them(server, 
     expect(page.get_by_role("alert")).to_contain_text("PDF")
 
 
+def test_the_page_counts_what_the_project_reports(server, project, open_page):
+    rules = {"labels": ["red", "blue"], "per_label": {"blue": {"confidence": 0.05}}}
+    server.api.patch(f"/v1/projects/{project}/policy", json=rules).raise_for_status()
+    page = open_page(server)
+    page.goto(f"/?project={project}")
+    upload(page, scene(*things(("red", 0.9), ("green", 0.9), ("blue", 0.1))))
+    expect(page.locator("#counts tbody tr")).to_have_text(["red1", "blue1"])
+
+
 def test_a_key_made_on_its_page_works_and_its_name_stays_text(server, open_page):
     page = open_page(server)
     page.goto("/keys")

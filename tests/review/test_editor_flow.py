@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.daemons import eventually
 from tests.support.editor import LOOK_MS, Dock, Editor
+from tests.support.models import scene, things
 
 PROPOSED = ("red", [8, 8, 32, 32])
 DRAWN = ("red", [100, 100, 150, 140])
@@ -192,6 +193,47 @@ def test_skip_unusable_and_undo(dock, editor):
     editor.press("Delete")
     editor.decide()
     assert dock.final(blurred) == [DRAWN]
+
+
+def test_a_person_signs_in_by_password_and_does_a_blind_review_and_an_audit(open_page, dock):
+    server, name = dock.server, f"person-of-{dock.project}"
+    page = open_page(server, key=None)
+    page.goto(server.api.post("/v1/people", json={"name": name, "projects": [dock.project]}).json()["link"])
+    page.get_by_label("New password").fill("a long password")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/review")
+    page.context.clear_cookies()
+    editor = Editor(page).open()
+    dock.set_policy(second_opinion_rate=1)
+    blind = dock.job(expected_counts='{"red": 3}')
+    editor.sign_in("a long password", name)
+
+    editor.shows(blind)
+    expect(page.locator("#reasons")).to_contain_text("Draw every object yourself")
+    expect(page.locator("#stage .outline, #labels .badge")).to_have_count(0)
+    draw(editor)
+    editor.decide()
+    assert dock.final(blind) == [DRAWN]
+
+    dock.set_policy(second_opinion_rate=0, audit_rate=1)
+    audited = server.submit(scene(*things(("red", 0.9))), project=dock.project)
+    editor.shows(audited)
+    expect(page.locator("#reasons")).to_contain_text("A random spot check")
+    draw(editor)
+    editor.decide()
+    corrected = eventually(lambda: revisions(dock, audited)[1:], 10)[0]
+    assert (corrected["decided_by"], corrected["author"], corrected["counts"]) == ("auditor", name, {"red": 2})
+
+
+def test_nine_labels_on_one_page_have_nine_colours(editor):
+    labels = ["person", "car", "bottle", "cup", "bowl", "apple", "orange", "chair", "傷"]
+    script = """async (labels) => {
+        const { colourOf, dealColours } = await import("/static/web/boxes.js");
+        dealColours([]);
+        return [...labels, ...labels].map(colourOf);
+    }"""
+    colours = editor.open().page.evaluate(script, labels)
+    assert (len(set(colours)), colours[:9]) == (9, colours[9:])
 
 
 def test_the_empty_page_picks_up_new_work(dock, editor):

@@ -1,5 +1,5 @@
 import { call, t } from "/static/web/api.js";
-import { showBoxes, swatch } from "/static/web/boxes.js";
+import { dealColours, showBoxes, swatch } from "/static/web/boxes.js";
 import { find, make } from "/static/web/dom.js";
 import { whileBusy } from "/static/web/forms.js";
 
@@ -8,6 +8,8 @@ const picker = find("[type=file]", HTMLInputElement);
 const slider = find("#slider", HTMLInputElement);
 /** @param {string} id */
 const part = (id) => find(`#${id}`, HTMLElement);
+/** @type {{review_below: number, labels: string[] | null, per_label: Record<string, {confidence: number | null}>}} */
+const policy = JSON.parse(part("policy").textContent ?? "");
 
 /** @type {{size: {width: number, height: number}, candidates: import("/static/web/boxes.js").Detection[]} | null} */
 let shown = null;
@@ -28,6 +30,7 @@ async function detect(file) {
   const [candidates] = await Promise.all([call("GET", `/v1/jobs/${job.id}/candidates`), image.decode()]);
   if (request !== newestRequest) return;
   shown = { size: job.result, candidates: candidates.items };
+  dealColours(shown.candidates.map(({ label }) => label));
   part("photo").replaceChildren(image);
   part("status").textContent = job.result.final ? t("Final") : t("Sent to review");
   part("status").className = `badge ${job.result.final ? "good" : "warn"}`;
@@ -40,8 +43,10 @@ async function detect(file) {
 function redraw() {
   part("threshold").textContent = slider.valueAsNumber.toFixed(2);
   if (!shown) return;
-  const kept = shown.candidates.filter(({ confidence }) => (confidence ?? 1) >= slider.valueAsNumber);
-  showBoxes(part("photo"), kept, shown.size, Number(form.dataset.reviewBelow));
+  const kept = shown.candidates
+    .filter(({ label }) => policy.labels?.includes(label) ?? true)
+    .filter(({ label, confidence }) => (confidence ?? 1) >= (policy.per_label[label]?.confidence ?? slider.valueAsNumber));
+  showBoxes(part("photo"), kept, shown.size, policy.review_below);
 
   /** @type {Map<string, number>} */
   const counts = new Map();

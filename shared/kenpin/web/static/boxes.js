@@ -3,14 +3,36 @@ import { make } from "./dom.js";
 
 /** @typedef {{label: string, confidence?: number | null, box: number[]}} Detection */
 
+// Light enough for dark captions. Yellow is kept for doubt.
+const VIVID = ["#4cc9ff", "#ff7ac8", "#7dea6a", "#ff9a4d", "#b79cff", "#3ee6c4", "#ff7070"];
+const PALE = ["#d9e6f2", "#c9b08a"];
+
+/** @type {Map<string, string>} */
+const dealt = new Map();
+
 /**
- * The same light colour for a label on every page.
+ * A label's name picks its colour, or the next free one, so that the first nine labels on a page never look alike.
  * @param {string} label
  */
 export function colourOf(label) {
+  const known = dealt.get(label);
+  if (known) return known;
   let hash = 0;
   for (const letter of label) hash = (hash * 131 + (letter.codePointAt(0) ?? 0)) % 100_003;
-  return `hsl(${(hash * 137.5) % 360} 88% 66%)`;
+  const liked = [...VIVID.map((_, step) => VIVID[(hash + step) % VIVID.length]), ...PALE];
+  const taken = new Set(dealt.values());
+  const colour = liked.find((each) => !taken.has(each)) ?? liked[0];
+  dealt.set(label, colour);
+  return colour;
+}
+
+/**
+ * Begin anew, for another photo.
+ * @param {string[]} labels The most important first.
+ */
+export function dealColours(labels) {
+  dealt.clear();
+  labels.forEach(colourOf);
 }
 
 /** @param {string} label */

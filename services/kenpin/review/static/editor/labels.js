@@ -1,14 +1,12 @@
 /** The list of labels: digits, search, and live counts beside the expected ones. */
 import { t } from "/static/web/api.js";
-import { colourOf, swatch } from "/static/web/boxes.js";
+import { dealColours, swatch } from "/static/web/boxes.js";
 import { find, make } from "/static/web/dom.js";
 
 /** @import {Shelf} from "./shelf.js" */
 /** @import {Task} from "./task.js" */
 
-// One for each digit, so that the labels in use never look alike. Yellow is kept for doubt.
-const COLOURS = ["#4cc9ff", "#ff7ac8", "#7dea6a", "#ff9a4d", "#b79cff", "#3ee6c4", "#ff7070", "#d9e6f2", "#c9b08a"];
-const DIGITS = COLOURS.length;
+const DIGITS = 9;
 const ROWS_SHOWN = 100;
 const KANA_OFFSET = 0x60;
 
@@ -70,16 +68,11 @@ export class Labels {
     this.#all = [...new Set([...claim.labels, ...sheet.marks.map(({ label }) => label)])];
     this.digits = (this.shelf.get(claim.project) ?? []).filter((label) => this.#all.includes(label));
     if (this.#all.length <= DIGITS) this.digits = this.#all;
-    else this.#seat(concerned.filter((label) => this.#all.includes(label)));
+    this.#seat(concerned.filter((label) => this.#all.includes(label)));
     this.#first = this.#all.length > DIGITS ? [...Object.keys(claim.expected_counts ?? {}), ...commonest] : [];
     this.active = [...commonest, this.active, ...this.digits, ...this.#all].find((l) => this.#all.includes(l)) ?? "";
     this.search.value = "";
     this.#list.scrollTop = 0;
-  }
-
-  /** @param {string} label */
-  colour(label) {
-    return COLOURS[this.digits.indexOf(label)] ?? colourOf(label);
   }
 
   /** Label the selected box, and the next new one. @param {string | undefined} label */
@@ -112,13 +105,11 @@ export class Labels {
 
   /** @param {string} label @param {boolean} isCurrent @param {number} count @param {number} [expected] */
   #row(label, isCurrent, count = 0, expected) {
-    const square = swatch(label);
-    square.style.background = this.colour(label);
     const row = make(
       "li",
       { role: "option", ariaSelected: String(isCurrent), title: label, onclick: () => this.choose(label) },
       make("kbd", {}, String(this.digits.indexOf(label) + 1 || "")),
-      square,
+      swatch(label),
       make("span", { className: "name" }, label),
     );
     if (isCurrent) row.id = "current-label";
@@ -133,6 +124,7 @@ export class Labels {
   /** @param {string[]} wanted */
   #seat(wanted) {
     this.digits = seat(this.digits, [...new Set(wanted)]);
+    dealColours(this.digits);
     if (this.#task) this.shelf.put(this.#task.claim.project, this.digits);
   }
 

@@ -21,7 +21,7 @@ const { person = "", project = "" } = root.dataset;
 let shown;
 
 const desk = new Desk(new Outbox(new Server(person, deskChanged)), project, deskChanged);
-const stage = new Stage((label) => labels.colour(label), painted);
+const stage = new Stage(painted);
 /** @type {Labels} */
 const labels = new Labels(new Shelf(person, "digits"), () => {
   stage.element.focus();

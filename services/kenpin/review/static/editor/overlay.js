@@ -1,4 +1,5 @@
 /** The boxes over the photo, in pixels of the stage, so that lines and captions keep their size at any zoom. */
+import { colourOf } from "/static/web/boxes.js";
 import { centre, clamp, overlap } from "./geometry.js";
 import { render, shape } from "./shapes.js";
 
@@ -33,10 +34,9 @@ function captionOf({ kind, label, confidence }) {
  * @param {SVGSVGElement} svg
  * @param {Viewport} view
  * @param {Mark[]} marks
- * @param {(label: string) => string} colourOf
  * @param {{selected?: Mark, hovered?: Mark, crosshair?: Point}} attention
  */
-export function drawOverlay(svg, view, marks, colourOf, { selected, hovered, crosshair }) {
+export function drawOverlay(svg, view, marks, { selected, hovered, crosshair }) {
   const { width, height } = view.stage;
   const placed = marks
     .map((mark) => ({

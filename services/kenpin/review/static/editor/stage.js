@@ -23,9 +23,8 @@ export class Stage {
   #isPhotoStale = false;
   #frame = 0;
 
-  /** @param {(label: string) => string} colourOf @param {() => void} painted Called in each frame that changed. */
-  constructor(colourOf, painted) {
-    this.colourOf = colourOf;
+  /** @param {() => void} painted Called in each frame that changed. */
+  constructor(painted) {
     this.painted = painted;
     new ResizeObserver(([{ contentRect }]) => this.view.resize(contentRect)).observe(this.element);
   }
@@ -56,7 +55,7 @@ export class Stage {
       this.#frame = 0;
       if (this.#isPhotoStale) this.#paintPhoto();
       const attention = { ...this.#pointing, selected: this.sheet?.selected };
-      if (this.sheet) drawOverlay(this.#svg, this.view, this.shownMarks, this.colourOf, attention);
+      if (this.sheet) drawOverlay(this.#svg, this.view, this.shownMarks, attention);
       else this.#svg.replaceChildren();
       this.painted();
     });
