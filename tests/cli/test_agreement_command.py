@@ -30,6 +30,17 @@ def study(tmp_path):
     return file
 
 
+def test_a_file_given_twice_is_pointed_out(study):
+    assert "given twice" in run(study, study, "--iou", "50%").stderr
+
+
+def test_the_table_says_why_a_labels_detection_is_undefined(tmp_path):
+    kiwi = [{"label": "kiwi", "box": [0, 0, 9, 9]}]
+    answers = [{"image": f"{n}.jpg", "annotator": name, "objects": kiwi * (n == 0)} for n in range(3) for name in "ab"]
+    (tmp_path / "answers.json").write_text(json.dumps(answers))
+    assert 'Detection is "-" where: ' in run(tmp_path / "answers.json").stdout
+
+
 def test_the_command_prints_the_promised_json_and_writes_truth_that_evaluate_accepts(study, tmp_path):
     truth = tmp_path / "truth.jsonl"
     report = json.loads(kenpin("agreement", study, "--format", "json", "--consensus", truth, check=True).stdout)

@@ -1,8 +1,10 @@
 import json
 
+import pytest
 from typer.testing import CliRunner
 
 from kenpin.cli.datasets import app
+from kenpin.errors import KenpinError
 from kenpin.formats import read
 from tests.support.annotation_files import blank_photo, objects, save
 from tests.support.command import kenpin
@@ -22,6 +24,13 @@ def test_inspect_counts_what_is_there_and_tells_what_was_mended(tmp_path):
     table = CliRunner().invoke(app, ["inspect", str(path)])
     assert "1  みかん" in table.stdout
     assert "Swapped corners" in table.stderr
+
+
+def test_a_name_that_asks_for_a_format_that_is_not_written_makes_no_folder(tmp_path):
+    path = save(tmp_path, {"labels.json": RECORDS})
+    with pytest.raises(KenpinError, match=r"not written as \.csv"):
+        CliRunner().invoke(app, ["convert", str(path), str(tmp_path / "out.csv")], catch_exceptions=False)
+    assert not (tmp_path / "out.csv").exists()
 
 
 def test_convert_writes_one_annotators_answers_with_their_photos(tmp_path):

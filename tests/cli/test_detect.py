@@ -68,11 +68,11 @@ def test_json_lines_hold_the_detections_above_the_models_threshold(detect):
 
 def test_the_threshold_and_the_labels_can_be_chosen(detect):
     save("a.png")
-    result = detect("a.png", "--format", "jsonl", "--conf", "0.05", "--labels", "りんご,梨,ぶどう")
+    result = detect("a.png", "--format", "jsonl", "--conf", "５％", "--labels", "りんご,梨,ぶどう")
     assert json.loads(result.stdout)["counts"] == {"りんご": 2, "梨": 1, "ぶどう": 1}
 
 
-@pytest.mark.parametrize("conf", ["25", "-0.1", "nan"])
+@pytest.mark.parametrize("conf", ["25", "-0.1", "nan", "high"])
 def test_a_threshold_that_is_no_fraction_is_refused(detect, conf):
     result = detect("a.png", "--conf", conf)
     assert (result.exit_code, "from 0 to 1" in result.stderr) == (2, True)

@@ -10,13 +10,6 @@ import typer
 from kenpin.errors import KenpinError
 from kenpin.vision.catalogue import CATALOGUE, resolve
 
-
-def _fraction(value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= 1:  # also refuses NaN, which a range lets through
-        raise typer.BadParameter(f"expected a number from 0 to 1, such as 0.25, got {value:g}")
-    return value
-
-
 Model = Annotated[
     str | None,
     typer.Option(
@@ -24,16 +17,6 @@ Model = Annotated[
         metavar="MODEL",
         help=f"A model file, or one of {', '.join(CATALOGUE)}.",
         show_default="the model that the first run chose",
-    ),
-]
-Confidence = Annotated[
-    float | None,
-    typer.Option(
-        "--conf",
-        metavar="C",
-        callback=_fraction,
-        help="The lowest confidence that counts, from 0 to 1.",
-        show_default="the model's own",
     ),
 ]
 Labels = Annotated[

@@ -12,6 +12,8 @@ from kenpin.errors import KenpinError
 from kenpin.formats.names import is_photo
 
 Put = Callable[[str, Iterable[bytes]], None]
+# A name that ends so is not meant for a folder.
+_NOT_WRITTEN = (".csv", ".tsv", ".txt", ".xlsx", ".xml", ".yaml", ".yml", ".gz", ".tar")
 
 
 def is_single_file(out: Path | IO[bytes]) -> bool:
@@ -28,6 +30,8 @@ def open_output(out: Path | IO[bytes]) -> Iterator[Put]:
     try:
         if out.exists() and (any(out.iterdir()) if out.is_dir() else out.stat().st_size):
             raise KenpinError(f"{out} already exists. Choose another name, or remove it first.")
+        if out.suffix.lower() in _NOT_WRITTEN and not out.is_dir():
+            raise KenpinError(f"A data set is not written as {out.suffix}. Name a .json, .jsonl or .zip, or a folder.")
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".kenpin-", dir=out if out.is_dir() else out.parent) as scratch:
             draft = Path(scratch, "draft")

@@ -11,6 +11,7 @@ import msgspec
 import typer
 
 from kenpin import formats
+from kenpin.cli.shares import share_option
 from kenpin.cli.terminal import say_notes
 from kenpin.errors import KenpinError
 from kenpin.shapes.annotations import Annotations, Answer
@@ -28,9 +29,7 @@ def agreement(
             metavar="FILE...", readable=False, help="One file that names annotators, or a file or folder for each."
         ),
     ],
-    iou: Annotated[
-        float | None, typer.Option(help="The IoU from which two objects match.", show_default="0.5; cuboids 0.25")
-    ] = None,
+    iou: Annotated[float | None, share_option("The IoU from which two objects match.", "0.5; cuboids 0.25")] = None,
     output: Annotated[
         Literal["table", "json", "html"], typer.Option("--format", help="How to print the results.")
     ] = "table",
@@ -75,6 +74,8 @@ def agreement(
     answers = join_sources(dict(zip(source_names(files), sets, strict=True)))
     result = measure_agreement(answers, iou=iou, shapes=shapes, max_images=max_images)
     say_notes(result.notices)
+    if len({file.resolve() for file in files}) < len(files):
+        say_notes(["A path is given twice. Its answers agree with themselves, which raises every measure."])
     if result.coverage.annotators < 2:
         say_notes(["There is only one annotator. Name them in the file, or give a file for each."])
 

@@ -7,7 +7,7 @@ import typer
 
 from kenpin.cli.terminal import columns, harmless
 from kenpin.reports.agreement_text import facts, weakest
-from kenpin.reports.text import decimal, number, percent, with_interval
+from kenpin.reports.text import UNDEFINED, decimal, number, percent, with_interval
 from kenpin.stats.agreement import Agreement
 from kenpin.stats.estimate import Estimate
 from kenpin.stats.names import some
@@ -82,6 +82,8 @@ def _breakdowns(result: Agreement) -> Iterator[str]:
         ),
         len(result.labels),
     )
+    if reasons := dict.fromkeys(r.detection.reason for r in result.labels[:ROWS] if r.detection.reason):
+        yield from wrap(f'Detection is "{UNDEFINED}" where: {"; ".join(reasons)}.', _WIDTH)
     confused = ((" and ".join(r.labels), number(r.count)) for r in result.confusions[:ROWS])
     yield from _table(("Confused labels", "Matches"), confused, len(result.confusions))
     yield from _table(

@@ -14,8 +14,9 @@ import typer
 
 from kenpin.cli.detect import printing
 from kenpin.cli.drawings import Drawings, is_drawing
-from kenpin.cli.options import Confidence, Labels, Model, label_names, model_path
+from kenpin.cli.options import Labels, Model, label_names, model_path
 from kenpin.cli.photos import Search, find_photos
+from kenpin.cli.shares import share_option
 from kenpin.cli.terminal import Progress, as_text, harmless, plural
 from kenpin.errors import KenpinError
 from kenpin.vision.pool import Detected, Failed, Outcome, detect_files
@@ -36,7 +37,7 @@ def detect(
         list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos, or folders to search.")
     ],
     model: Model = None,
-    conf: Confidence = None,
+    conf: Annotated[float | None, share_option("The lowest confidence that counts.", "the model's own")] = None,
     output: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.table,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each photo here with its boxes drawn.")] = None,
     labels: Labels = None,

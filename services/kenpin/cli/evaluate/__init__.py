@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import typer
 
 from kenpin.cli.options import Labels, Model, label_names
+from kenpin.cli.shares import share_option
 from kenpin.cli.terminal import say_notes
 
 app = typer.Typer(add_completion=False)
@@ -23,17 +24,6 @@ class Format(StrEnum):
     html = "html"
 
 
-def _share(text: str) -> float:
-    value = float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
-    if not 0 <= value <= 1:
-        raise typer.BadParameter(f"expected a number from 0 to 1, such as 0.9, or a percentage such as 90%, got {text}")
-    return value
-
-
-def _share_option(description: str, default: str | bool = False) -> Any:
-    return typer.Option(parser=_share, metavar="0..1", help=description, show_default=default)
-
-
 @app.command()
 def evaluate(
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="The true labels: a file, a folder or a zip.")],
@@ -41,14 +31,14 @@ def evaluate(
     model: Model = None,
     images: Annotated[Path | None, typer.Option(metavar="DIR", help="The photos, if not beside the truth.")] = None,
     conf: Annotated[
-        float | None, _share_option("The lowest confidence that counts.", "the model's own, or 0.25 for a file")
+        float | None, share_option("The lowest confidence that counts.", "the model's own, or 0.25 for a file")
     ] = None,
-    iou: Annotated[float | None, _share_option("The least overlap of a correct box.", "0.5")] = None,
+    iou: Annotated[float | None, share_option("The least overlap of a correct box.", "0.5")] = None,
     output: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.table,
-    min_precision: Annotated[float | None, _share_option("Test that precision is at least this.")] = None,
-    min_recall: Annotated[float | None, _share_option("Test that recall is at least this.")] = None,
-    want_precision: Annotated[float | None, _share_option("Find the threshold that gives this precision.")] = None,
-    want_recall: Annotated[float | None, _share_option("Find the threshold that gives this recall.")] = None,
+    min_precision: Annotated[float | None, share_option("Test that precision is at least this.")] = None,
+    min_recall: Annotated[float | None, share_option("Test that recall is at least this.")] = None,
+    want_precision: Annotated[float | None, share_option("Find the threshold that gives this precision.")] = None,
+    want_recall: Annotated[float | None, share_option("Find the threshold that gives this recall.")] = None,
     rename: Annotated[
         list[str] | None, typer.Option("--map", metavar="FROM=TO", help="Score one label as another. Repeatable.")
     ] = None,
@@ -59,7 +49,7 @@ def evaluate(
     labelled_by: Annotated[str | None, typer.Option(metavar="TEXT", help="Who made the truth, for the report.")] = None,
     baseline_detections: Annotated[Path | None, typer.Option(metavar="FILE", help="Compare with these.")] = None,
     baseline_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Compare with this model.")] = None,
-    baseline_conf: Annotated[float | None, _share_option("The baseline's threshold.", "as for --conf")] = None,
+    baseline_conf: Annotated[float | None, share_option("The baseline's threshold.", "as for --conf")] = None,
     labels: Labels = None,
 ) -> None:
     """Measure precision and recall against labelled photos.
@@ -71,6 +61,8 @@ def evaluate(
         raise typer.BadParameter("give --detections or --model, not both")
     if baseline_detections and baseline_model:
         raise typer.BadParameter("give --baseline-detections or --baseline-model, not both")
+    if baseline_conf is not None and not (baseline_detections or baseline_model):
+        raise typer.BadParameter("--baseline-conf needs --baseline-detections or --baseline-model")
     if detections and labels and not baseline_model:
         raise typer.BadParameter("--labels names a model's classes; to score only some labels, use --only")
     if iou == 0:
