@@ -41,6 +41,7 @@ def estimates():
         for name, week in WEEKS.items():
             judged = simulations.judge_estimates(population, week, runs=200)
             print(f"{label or 'all labels'}, {name}: reviewed-only bias {judged['reviewed_only']['bias'][:4].round(3)}")
+            print(f"  undefined in {judged['undefined']} of 200 runs")
             for side in ("model", "delivered"):
                 truth, bias, coverage = judged[side].values()
                 print(f"  {side}: truth {truth[:4].round(3)}, bias {bias[:4].round(3)}, coverage {coverage.min():.0%}")

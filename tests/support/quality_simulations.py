@@ -106,13 +106,16 @@ def judge_estimates(population, week, runs, seed=0):
         naive.append(reviewed_only - truths[0])
         for side, truth in zip(rows, truths, strict=True):
             accuracy = getattr(Graded, side)(sample).overall()
+            if accuracy.wrong_images.reason:
+                continue
             value, low, high = np.array([(e.value, *e.interval) for e in map(accuracy.__getattribute__, MEASURES)]).T
             rows[side].append([truth, value - truth, (low <= truth) & (truth <= high)])
     summary = {
         side: dict(zip(("truth", "bias", "coverage"), np.mean(each, axis=0), strict=True))
         for side, each in rows.items()
     }
-    return summary | {"reviewed_only": {"bias": np.mean(naive, axis=0)}}
+    undefined = sum(runs - len(each) for each in rows.values())
+    return summary | {"undefined": undefined, "reviewed_only": {"bias": np.mean(naive, axis=0)}}
 
 
 def certify(doubt, wrong, target):

@@ -75,8 +75,8 @@ def _retest(run: runs.Run) -> Retest:
     plan, overall = evaluations.Plan.model_validate(run.parameters), (run.result or {}).get("overall")
     scores = dict.fromkeys(("precision", "recall"))
     if overall:
-        scores = {
-            name: Estimate(overall[name], overall["intervals"][name], overall["undefined"].get(name)) for name in scores
-        }
+        for name in scores:
+            interval = overall["intervals"][name]
+            scores[name] = Estimate(overall[name], interval and tuple(interval), overall["undefined"].get(name))
     described = run.model_dump(include={"status", "error", "created_at"})
     return Retest(run_id=run.id, test_set=plan.dataset_name, model=plan.candidate.name, **described, **scores)

@@ -20,6 +20,7 @@ def population():
 def test_a_backlog_and_a_changing_rate_bias_the_reviewed_jobs_but_not_the_estimates(population, expired):
     week = Week(jobs=4000, rates=(0.1, 0.4), reviewed=0.6, expired=expired, audited=0.6)
     judged = judge_estimates(population, week, runs=50)
+    assert judged["undefined"] == 0
     for side in ("model", "delivered"):
         assert np.abs(judged[side]["bias"][SHARES]).max() < 0.01
         assert judged[side]["coverage"].min() >= 0.9
