@@ -80,8 +80,10 @@ class _Search:
             # One from each band of the picture, since neighbouring cells say the same.
             unusual = abs(cells - self._usual).reshape(_TELLING_CELLS, -1)
             telling = unusual.argmax(axis=1) + np.arange(_TELLING_CELLS) * unusual.shape[1]
-            near = _agree(self._by_cell[telling], cells[telling, None]).all(axis=0)
-            candidates = np.flatnonzero(near & wanted)
+            rarest = telling[unusual.max(axis=1).argmax()]
+            candidates = np.flatnonzero(wanted & _agree(self._by_cell[rarest], cells[rarest]))
+            near = _agree(self._by_cell[telling[:, None], candidates], cells[telling, None])
+            candidates = candidates[near.all(axis=0)]
             yield from candidates[_agree(self._known[candidates], cells).all(axis=1)].tolist()
 
 

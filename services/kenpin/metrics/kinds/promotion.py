@@ -110,7 +110,7 @@ def _blind_spots(candidate: Version, labels: list[str], live_labels: list[str], 
     gone, untested = _missing(live_labels, labels), _missing(labels, tested)
     notices = {
         f"The candidate lacks labels that the live model reports ({len(gone):,}): {some(gone, 100)}.": gone,
-        f"The test set has no example of these labels of the candidate ({len(untested):,}): {some(untested)}.": untested,
+        f"The test set does not cover these labels of the candidate ({len(untested):,}): {some(untested)}.": untested,
         "The candidate was trained elsewhere, so Kenpin cannot tell whether it saw the test photos.": (
             candidate.origin == "uploaded"
         ),
