@@ -28,13 +28,13 @@ class Load:
         self._allowance, self._stopping = threading.Semaphore(0), threading.Event()
         self.allowed, self._numbers = 0, iter(range(10**9))
         self.jobs, self.answers, self.complaints, self.statuses = {}, set(), [], Counter()
-        self.poisoned = set()
+        self.poisoned, self._events = set(), {}
 
     def __enter__(self):
         api = self._stack.api
         api.patch("/v1/projects/default/policy", json={"audit_rate": 0, "lease_seconds": 10}).raise_for_status()
         hook = api.post("/v1/projects/default/webhooks", json={"url": self._receiver.url}).raise_for_status()
-        self._secret = hook.json()["secret"]
+        self._secret, self._receiver.answer = hook.json()["secret"], self._receive
         reviewer = api.post("/v1/keys", json={"name": "reviewer-1", "role": "reviewer"}).json()["key"]
         self._pool = ThreadPoolExecutor(5)
         self._threads = [self._pool.submit(self._review, reviewer), *(self._pool.submit(self._send) for _ in range(4))]
@@ -66,6 +66,12 @@ class Load:
                     self.complaints.append(f"{method} {path} answered {response.status_code}: {response.text}")
             time.sleep(0.2)
         return None
+
+    def _receive(self, _):
+        """Verified as it comes, since a signature is good for five minutes only."""
+        event = self._receiver.requests.pop().verified(self._secret)
+        self._events[event["id"]] = event
+        return 204
 
     def _send(self):
         with self._stack.client() as client:
@@ -100,7 +106,7 @@ class Load:
         """Each promise, and how many jobs break it."""
         rows = {row.id: row for row in query(self._stack, "SELECT id, status, revision, error FROM jobs")}
         authors = Counter(map(tuple, query(self._stack, "SELECT job_id, decided_by FROM revisions")))
-        events = {event["id"]: event for event in (each.verified(self._secret) for each in self._receiver.accepted)}
+        events = self._events
         heard = Counter((event["data"]["id"], event["type"]) for event in events.values())
         results = {
             e["data"]["id"]: e["data"]["result"]["detections"] for e in events.values() if e["type"] == "job.final"

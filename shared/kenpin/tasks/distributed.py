@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 from celery import signals
 from celery.worker import consumer, state
+from kombu.transport.redis import Channel
 
 from kenpin.logs import configure_logging
 from kenpin.settings import Settings
@@ -70,6 +71,7 @@ class _Turns:
 def run_worker(queue: Queue, handler: str, settings: Settings, url: str, processes: int) -> None:
     app = celery_app(url)
     app.conf.worker_consumer = f"{__name__}:{_EagerConsumer.__name__}"
+    Channel.do_restore = False  # A lost message needs no saving, and with Redis down it would be dumped to a file.
     make_handler = pkgutil.resolve_name(handler)
 
     # Both are first called after the fork, so that no engine or connection is shared.
