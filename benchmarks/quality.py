@@ -62,11 +62,11 @@ def _look(pixels, result):
     return *brightness_and_sharpness(pixels), sorted(set(result.labels)), len(result), score
 
 
-def drifting():
+def drifting(names=("coco_val", "coco128")):
     """Photos until an alert (target 200), false alerts in 50,000 (target under 1), cost (target 3% of inference)."""
     random, detector = np.random.default_rng(0), Detector(reference(MODEL))
     changes = {"halved": lambda pixels: pixels // 2, "blurred": lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 1.5)}
-    for name in ("coco_val", "coco128"):
+    for name in names:
         looks, seconds = {key: [] for key in ("steady", *changes)}, np.zeros(2)
         for path in sorted(reference(f"data/{name}/images").rglob("*.jpg")):
             start, found, middle = time.process_time(), detector.detect(path.read_bytes(), 0.02), time.process_time()
@@ -84,6 +84,11 @@ def drifting():
         for key in changes:
             starts = random.integers(200, 2000, 30)
             print(f"  {key}: {max(_delay(some('steady', at) + some(key, 400), at, random) for at in starts)} at worst")
+
+
+def daylight():
+    """The same for a fixed camera whose light swings by 25% either way each day."""
+    random = np.random.default_rng(0)
     for per_day in (300, 3000):
         false = len(alarms(stream(fixed_camera(50_000, random, per_day), random, per_day)))
         delays = []
@@ -180,7 +185,7 @@ def figure():
     )
 
 
-PARTS = {part.__name__: part for part in (estimates, certificates, drifting, api, page, figure)}
+PARTS = {part.__name__: part for part in (estimates, certificates, drifting, daylight, api, page, figure)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or [name for name in PARTS if name != "figure"]:

@@ -97,8 +97,8 @@ def chart_image(chart: str) -> Response:
 def _render(request: Request, store: Store, project: Project, template: str, **context: Any) -> HTMLResponse:
     with store.db.read() as connection:
         open_alerts = sum(count for (name, _), count in alerts.count_open(connection).items() if name == project.name)
-    helpers = {"chart_address": _chart_address, "over_time": partial(_over_time, ZoneInfo(project.time_zone))}
-    return figures.render(request, template, open_alerts=open_alerts, **helpers, **context)
+    context |= {"chart_address": _chart_address, "over_time": partial(_over_time, ZoneInfo(project.time_zone))}
+    return figures.render(request, template, open_alerts=open_alerts, **context)
 
 
 def _chart_address(**described: Any) -> str:

@@ -43,7 +43,7 @@ class Chart(BaseModel):
         return self
 
     def svg(self) -> str:
-        return chart(self.draw, self.title, (7.2, 3.4) if self.wide else (4.6, 2.7))
+        return chart(self.draw, self.title, (7.2, 3.4) if self.wide else (3.4, 2.4))
 
     def draw(self, axes: "Axes") -> None:
         from matplotlib.ticker import MaxNLocator, PercentFormatter

@@ -70,7 +70,7 @@ def refresh(db: Database, job_ids: Sequence[str]) -> None:
         _with_scores(db, _SCORED.where(reviews.c.job_id.in_(job_ids)))
 
 
-def _drawn_job(row: Row[Any], scored: bytes, share: float) -> DrawnJob:
+def _drawn_job(row: Sequence[Any], scored: bytes, share: float) -> DrawnJob:
     job_id, state, answer_id, _, status, doubt, _, _, source, version, reasons, *build, probability, draw = row
     traits, by_person, model, delivered = _decode(scored)
     priority = (Reason.COUNT_MISMATCH in reasons or Reason.CAPPED in reasons) + doubt / (1 + doubt)

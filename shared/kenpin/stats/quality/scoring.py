@@ -58,7 +58,7 @@ class Scores:
 
     @property
     def miscount(self) -> Ints:
-        return np.abs(self.fp - self.fn)
+        return abs(self.fp - self.fn)
 
     def per_image(self, column: Ints) -> Ints:
         return np.bincount(self.image, column, self.images).astype(np.int64)
