@@ -22,10 +22,11 @@ def counts(service):
 
 @on_both_databases
 def test_a_deleted_job_leaves_no_trace(service):
-    set_policy(service, audit_rate=1)
+    set_policy(service, audit_rate=0)
     service.api.post("/v1/projects/default/webhooks", json={"url": WEBHOOK_URL})
     service.job(SURE)
     before = counts(service), files_in(service.backend.settings.data_dir)
+    set_policy(service, audit_rate=1)
     job = service.job(DOUBTFUL, SURE, reference="a private order")
     Reviewer(service, "reviewer-1").answer(drawn(("blue", 10)))
 

@@ -111,7 +111,7 @@ def test_what_is_unfinished_is_spared_until_it_is_finished(service):
 
 def test_a_labelling_an_unfinished_batch_and_what_a_training_learns_from_are_spared(service):
     reviewer, _ = (Reviewer(service, name) for name in "ab")
-    set_policy(service, audit_rate=0)
+    set_policy(service, audit_rate=0, second_opinion_rate=0)
     with days_ago(40):
         service.job(DOUBTFUL)
         reviewer.answer()
