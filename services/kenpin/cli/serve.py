@@ -70,6 +70,7 @@ def _serve_http(backend: Backend, listener: socket.socket, names: list[str], url
     from kenpin.web.app import create_app
 
     http = create_app(backend, [pkgutil.resolve_name(HTTP_SERVICES[name]) for name in names])
+    http.state.served_elsewhere = [target for name, target in HTTP_SERVICES.items() if name not in names]
     options = uvicorn.Config(
         http,
         log_config=None,
