@@ -4,6 +4,7 @@ Every peer is tried briefly. The best for each row then runs again in full, besi
 """
 
 import statistics
+from collections import defaultdict
 from itertools import product
 
 from benchmarks import REFERENCE
@@ -13,32 +14,34 @@ from benchmarks.peer_models import KENPIN_FLOAT, PEER_BUILDS, kenpin_int8
 from kenpin.vision.cores import usable_cores
 
 ROUNDS = 3
+WORKS = ("coco", "large", "alone")
 
 
 def photos(folder):
     return [path.read_bytes() for path in sorted((REFERENCE / folder).glob("*.jpg"))]
 
 
-def measure(contender, full):
+def measure(contender, works, full):
     """Photos per second on COCO and on large photos, and the milliseconds of one request alone."""
     coco, large = photos("data/coco_val/images"), photos("data/images/large")
-    rounds, coco_count, large_count = (ROUNDS, len(coco), 60) if full else (1, 80, 20)
+    rounds, coco_count, large_count, alone_count = (ROUNDS, len(coco), 40, 30) if full else (1, 48, 10, 10)
     with contender.running() as (ports, path):
-        send_photos(ports, path, coco, coco_count // 2)
+        send_photos(ports, path, coco, 64 if full else 24)
         trials = {
             "coco": lambda: send_photos(ports, path, coco, coco_count).per_second,
             "large": lambda: send_photos(ports, path, large, large_count).per_second,
-            "alone": lambda: send_photos(ports, path, coco, coco_count // 5, concurrency=1).median_ms,
+            "alone": lambda: send_photos(ports, path, coco, alone_count, concurrency=1).median_ms,
         }
-        figures = {name: statistics.median(trial() for _ in range(rounds)) for name, trial in trials.items()}
-    print(f"{contender!s:48} {figures['coco']:7.1f} {figures['large']:7.1f} {figures['alone']:8.1f}", flush=True)
+        figures = {work: statistics.median(trials[work]() for _ in range(rounds)) for work in works}
+    shown = (f"{figures[work]:8.1f}" if work in figures else " " * 8 for work in WORKS)
+    print(f"{contender!s:48}", *shown, flush=True)
     return figures
 
 
 def main():
-    print(f"{'Trial':48} {'COCO/s':>7} {'large/s':>7} {'alone ms':>8}")
+    print(f"{'Trial':48} {'COCO/s':>8} {'large/s':>8} {'alone ms':>8}")
     peers = [Peer(*each) for each in product(("fastapi", "litserve"), PEER_BUILDS, sorted({1, usable_cores()}))]
-    trial = {peer: measure(peer, full=False) for peer in peers}
+    trial = {peer: measure(peer, WORKS, full=False) for peer in peers}
     unquantised = [peer for peer in peers if "int8" not in peer.build]
 
     def best(among, work):
@@ -56,8 +59,11 @@ def main():
         ("Celery and PostgreSQL, against embedded", "coco", Kenpin(KENPIN_FLOAT, distributed=True), ours, ">= 0.7"),
     ]
     print(f"\nMedian of {ROUNDS} rounds")
-    finalists = dict.fromkeys(contender for row in rows for contender in row[2:4])
-    final = {contender: measure(contender, full=True) for contender in finalists}
+    finalists = defaultdict(set)
+    for _, work, *contenders, _ in rows:
+        for contender in contenders:
+            finalists[contender].add(work)
+    final = {contender: measure(contender, sorted(works), full=True) for contender, works in finalists.items()}
     print(f"\n{'':42} {'Kenpin':>7} {'other':>7} {'ratio':>6}  target")
     for title, work, kenpin, other, target in rows:
         a, b = final[kenpin][work], final[other][work]
