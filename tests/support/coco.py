@@ -23,7 +23,9 @@ def mean_ap(detector):
             found = {"category_id": ids[record["label"]], "bbox": [x1, y1, x2 - x1, y2 - y1]}
             results.append(found | {"image_id": image["id"], "score": record["confidence"]})
     evaluation = COCOeval(truth, truth.loadRes(results), "bbox")
+    # The headline figure alone: all sizes together, 100 detections. The other eleven take most of the time.
+    evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [100]
     evaluation.evaluate()
     evaluation.accumulate()
-    evaluation.summarize()
-    return 100 * evaluation.stats[0]
+    precision = evaluation.eval["precision"]
+    return 100 * precision[precision >= 0].mean()

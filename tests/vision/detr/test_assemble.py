@@ -3,6 +3,9 @@
 import io
 import json
 import platform
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import onnx
@@ -18,8 +21,9 @@ from kenpin.vision.catalogue import CATALOGUE
 from kenpin.vision.detector import Detector
 from kenpin.vision.engines.onnxruntime import OnnxRuntime
 from kenpin.vision.families.labels import COCO_LABELS
+from tests.support import detr_reference
 from tests.support.command import kenpin
-from tests.support.reference import oracle, reference
+from tests.support.reference import reference
 
 SOURCE = CATALOGUE["detr-resnet-50"].source
 
@@ -46,10 +50,12 @@ def detector(first_use):
 
 @pytest.fixture(scope="module")
 def original(first_use):
-    transformers = oracle("transformers")
-    model = transformers.DetrForObjectDetection.from_pretrained(SOURCE.repository, revision=SOURCE.revision)
-    processor = transformers.DetrImageProcessorPil.from_pretrained(SOURCE.repository, revision=SOURCE.revision)
-    return model.eval().requires_grad_(False), processor
+    if not find_spec("transformers"):
+        pytest.skip("needs transformers: make install-all")
+    out = first_use[1].with_name("original.npz")
+    subprocess.run([sys.executable, "-P", detr_reference.__file__, SOURCE.repository, SOURCE.revision, out], check=True)
+    with np.load(out) as saved:
+        return dict(saved)
 
 
 def png(pixels):
@@ -69,37 +75,24 @@ def test_the_first_use_finds_the_cat_without_pytorch(first_use):
 
 
 def test_logits_and_boxes_equal_those_of_transformers_at_any_size(first_use, original):
-    model, processor = original
     graph = onnx.load(first_use[1])
     assert json.loads(graph.metadata_props[0].value) == list(COCO_LABELS)
     run = OnnxRuntime(graph, 2)
-    for height, width in [(320, 416), (333, 197)]:
-        pixels = processor(data.coffee(), size={"height": height, "width": width}, return_tensors="pt").pixel_values
-        theirs, ours = model(pixels), run({"pixel_values": pixels.numpy()})
-        np.testing.assert_allclose(ours["logits"], theirs.logits, atol=5e-3)
-        np.testing.assert_allclose(ours["pred_boxes"], theirs.pred_boxes, atol=5e-4)
+    for height, _ in detr_reference.SIZES:
+        ours = run({"pixel_values": original[f"{height} pixel_values"]})
+        np.testing.assert_allclose(ours["logits"], original[f"{height} logits"], atol=5e-3)
+        np.testing.assert_allclose(ours["pred_boxes"], original[f"{height} pred_boxes"], atol=5e-4)
 
 
-@pytest.mark.parametrize(
-    ("pixels", "options"),
-    [
-        pytest.param(data.coffee, {"size": {"shortest_edge": 480, "longest_edge": 1333}}, id="small"),
-        pytest.param(lambda: data.astronaut().repeat(2, axis=0).repeat(2, axis=1), {}, id="large"),
-    ],
-)
-def test_detections_equal_those_of_transformers(detector, original, pixels, options):
-    model, processor = original
-    photo = pixels()
+@pytest.mark.parametrize("name", detr_reference.PHOTOS)
+def test_detections_equal_those_of_transformers(detector, original, name):
+    photo = detr_reference.PHOTOS[name][0]()
     height, width = photo.shape[:2]
-    outputs = model(**processor(photo, return_tensors="pt", **options))
-    (theirs,) = processor.post_process_object_detection(outputs, threshold=0.1, target_sizes=[(height, width)])
-    order = theirs["scores"].argsort(descending=True)
-
     ours = detector.detect(png(photo), floor=0.1).candidates
     assert len(ours) >= 3
-    assert ours.labels.tolist() == [model.config.id2label[index] for index in theirs["labels"][order].tolist()]
-    np.testing.assert_allclose(ours.scores, theirs["scores"][order], atol=1e-3)
-    np.testing.assert_allclose(ours.boxes, theirs["boxes"][order].numpy().clip(0, [width, height] * 2), atol=0.2)
+    assert ours.labels.tolist() == original[f"{name} labels"].tolist()
+    np.testing.assert_allclose(ours.scores, original[f"{name} scores"], atol=1e-3)
+    np.testing.assert_allclose(ours.boxes, original[f"{name} boxes"].clip(0, [width, height] * 2), atol=0.2)
 
 
 def test_more_objects_than_it_can_count_show_as_a_cap(detector):
