@@ -75,7 +75,7 @@ def boxes(python: Path, folder: Path) -> None:
 def scale() -> None:
     usual, large = simulate(ANNOTATORS, 10_000), simulate(ANNOTATORS, 100_000)
     _, ours = timed(lambda: measure_agreement(usual))
-    result, seconds = timed(lambda: measure_agreement(large), repeats=1)
+    result, seconds = timed(lambda: measure_agreement(large))
     assert result.coverage.measured == 100_000
     print(f"100,000 images: {seconds:.3g} s, {seconds / ours:.1f} times as long (target about 10)")
     for what, other in {
