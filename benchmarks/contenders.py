@@ -63,7 +63,9 @@ class Peer:
         threads = max(usable_cores() // self.workers, 1) if self.tuned else 0
         command = [sys.executable, "-m", "benchmarks.peer_server", self.framework, peer_model(self.build)]
         options = {"env": peer_environment(), "stdout": subprocess.DEVNULL, "start_new_session": True}
-        processes = [subprocess.Popen([*command, *map(str, (port, self.workers, threads))], **options) for port in ports]
+        processes = [
+            subprocess.Popen([*command, *map(str, (port, self.workers, threads))], **options) for port in ports
+        ]
         try:
             eventually(lambda: all(map(_is_healthy, ports)), 180)
             yield ports, "/predict"

@@ -77,4 +77,4 @@ class Job(BaseModel):
     error: str | None = Field(description="Why the job failed.")
     created_at: datetime
     finished_at: datetime | None
-    result: Result | None = Field(description="The newest revision. Null until the model has answered, and if it failed.")
+    result: Result | None = Field(description="The newest revision. Null before the model answers, and if it failed.")
