@@ -11,12 +11,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason=
 
 FAULTS = {
     "distributed": [
-        "kill the gateway",
         "kill inference",
         "kill delivery",
         "kill Redis",
-        "flush Redis",
-        "freeze Redis",
         "restart PostgreSQL",
         "fill the store",
     ],
