@@ -34,7 +34,7 @@ from ultralytics import YOLO
 from ultralytics.utils import USER_CONFIG_DIR
 (USER_CONFIG_DIR / "Arial.ttf").touch()
 model = YOLO(sys.argv[1])
-model.train(data="data/data.yaml", epochs=2, imgsz=int(sys.argv[2]), batch=8, freeze=11, plots=False, project=".")
+model.train(data="peer/data.yaml", epochs=2, imgsz=int(sys.argv[2]), batch=8, freeze=11, plots=False, project=".")
 pathlib.Path("seconds").write_text(str(model.trainer.epoch_time))
 """
 
@@ -94,7 +94,7 @@ def peer_photos_per_second(folder, labelled, image_size):
     held_back = set([*labelled][: len(labelled) // 5])
     formats.write(
         formats.read(source),
-        folder / "data",
+        folder / "peer",
         "yolo",
         lambda answer: labelled[answer.image][0],
         split=lambda answer: "val" if answer.image in held_back else "train",
