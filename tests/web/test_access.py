@@ -91,6 +91,14 @@ def test_a_revoked_admin_key_does_not_come_back_with_a_restart(service):
     assert service.api.get("/v1/me").status_code == 401
 
 
+def test_a_new_admin_key_ends_the_old_key_and_its_sign_ins(service, visitor):
+    sign_in(visitor, ADMIN_KEY)
+    with service.db.write() as connection:
+        accounts.set_admin_key(connection, "a-new-admin-key")
+    callers = ({}, bearer(ADMIN_KEY), bearer("a-new-admin-key"))
+    assert [visitor.get("/v1/me", headers=caller).status_code for caller in callers] == [401, 401, 200]
+
+
 def test_a_page_sends_a_stranger_to_sign_in(visitor):
     assert visitor.get("/keys", follow_redirects=False).headers["Location"] == "/sign-in?next=%2Fkeys"
     assert "default-src 'self'" in visitor.get("/sign-in").headers["Content-Security-Policy"]

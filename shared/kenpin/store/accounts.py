@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from kenpin.errors import ConflictError, ForbiddenError, NotFoundError
 from kenpin.store import projects
 from kenpin.store.database import upsert
 from kenpin.store.ids import new_id, now
-from kenpin.store.tables.core import Role, accounts
+from kenpin.store.tables.core import Role, accounts, tokens
 
 FIRST_ADMIN = "admin"
 
@@ -110,5 +110,8 @@ def set_admin_key(connection: Connection, key: str) -> None:
     if connection.scalar(select(accounts.c.id).where(accounts.c.key_hash == digest(key))):
         return
     admin = (accounts.c.name == FIRST_ADMIN) & accounts.c.revoked_at.is_(None)
-    if not connection.execute(update(accounts).where(admin).values(key_hash=digest(key))).rowcount:
+    rekeyed = update(accounts).where(admin).values(key_hash=digest(key)).returning(accounts.c.id)
+    if admin_id := connection.scalar(rekeyed):
+        connection.execute(delete(tokens).where(tokens.c.account_id == admin_id))  # The old key may have signed in.
+    else:
         create(connection, FIRST_ADMIN, Role.ADMIN, is_person=True, key=key)
