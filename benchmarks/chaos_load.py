@@ -32,7 +32,8 @@ class Load:
 
     def __enter__(self):
         api = self._stack.api
-        api.patch("/v1/projects/default/policy", json={"audit_rate": 0, "lease_seconds": 10}).raise_for_status()
+        rules = {"audit_rate": 0, "second_opinion_rate": 0, "lease_seconds": 10}
+        api.patch("/v1/projects/default/policy", json=rules).raise_for_status()
         hook = api.post("/v1/projects/default/webhooks", json={"url": self._receiver.url}).raise_for_status()
         self._secret, self._receiver.answer = hook.json()["secret"], self._receive
         reviewer = api.post("/v1/keys", json={"name": "reviewer-1", "role": "reviewer"}).json()["key"]
