@@ -34,7 +34,8 @@ from ultralytics import YOLO
 from ultralytics.utils import USER_CONFIG_DIR
 (USER_CONFIG_DIR / "Arial.ttf").touch()
 model = YOLO(sys.argv[1])
-model.train(data="peer/data.yaml", epochs=2, imgsz=int(sys.argv[2]), batch=8, freeze=11, plots=False, project=".")
+here = str(pathlib.Path.cwd())
+model.train(data="peer/data.yaml", epochs=2, imgsz=int(sys.argv[2]), batch=8, freeze=11, plots=False, project=here)
 pathlib.Path("seconds").write_text(str(model.trainer.epoch_time))
 """
 

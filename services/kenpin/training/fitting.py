@@ -31,7 +31,8 @@ def require_extra() -> None:
 def describe(weights: Path, name: str) -> tuple[Base, str]:
     """The base, and the device that it would be trained on. Refuses what is not an Ultralytics detector."""
     told: dict[str, Any] = {}
-    _run({"task": "describe", "weights": str(weights.absolute())}, told.update, f"{name} cannot be trained")
+    failure = f"{name} cannot be loaded as the weights of an Ultralytics detector"
+    _run({"task": "describe", "weights": str(weights.absolute())}, told.update, failure)
     return Base(name=name, sha256=sha256_of(weights), labels=told["labels"]), told["device"]
 
 
