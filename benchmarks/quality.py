@@ -131,8 +131,9 @@ def api():
 
 
 def page():
-    """The quality page with a million jobs in its week, 2% of them audited (target 1 s)."""
+    """The quality page with a million jobs in its week, 2% of them audited (target 1 s). The first load scores them."""
     with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch), reference(MODEL)) as server:
+        server.api.patch("/v1/projects/default/policy", json={"labels": ["person"], "audit_rate": 1})
         server.kill("serve")
         _load_a_million(Database(f"sqlite:///{server.data_dir}/kenpin.db"))
         server.start()

@@ -22,7 +22,7 @@ from kenpin.store.tables.jobs import Status, jobs, predictions
 from kenpin.store.tables.quality import audit_scores
 from kenpin.store.tables.reviews import State, reviews
 
-MOST_AUDITS = 20_000
+MOST_AUDITS = 6_000  # enough for shares to about a point, and quick to read
 
 _stamp = func.coalesce(reviews.c.answer_id, cast(reviews.c.prior_revision, Text), "")
 _SCORED = audits.outerjoin(

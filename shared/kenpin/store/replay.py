@@ -15,13 +15,14 @@ from kenpin.stats.quality.scoring import Scores, WrongBy, score
 from kenpin.stats.routing import DOUBT_FLOOR, Policy, route
 from kenpin.store import candidates
 from kenpin.store.audit_answers import audits, looks_of
-from kenpin.store.audit_scores import MOST_AUDITS
 from kenpin.store.ids import first_id_at, time_of
 from kenpin.store.projects import Project
 from kenpin.store.tables.core import policies
 from kenpin.store.tables.jobs import Status, jobs, predictions
 from kenpin.store.tables.quality import Lapse, certificates
 from kenpin.store.tables.reviews import State, reviews
+
+MOST_AUDITS = 20_000
 
 _RECENT_JOBS = 100
 
