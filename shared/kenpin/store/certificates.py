@@ -112,7 +112,7 @@ def _what_changed(connection: Connection, project: Project, certificate: Certifi
 
 def _is_contradicted(db: Database, project: Project, certificate: Certificate) -> bool:
     """By the audits of the jobs accepted since. Draws that only a source's raised rate let in would skew them."""
-    jobs, _ = audit_scores.of_period(db, project.name, certificate.created_at, now())
+    jobs, _ = audit_scores.of_period(db, project.name, project.whole_since(certificate.created_at), now())
     with db.read() as connection:
         history = replay.policies_since(connection, project, certificate.policy_version)
     rates = {version: policy.audit_rate for version, policy in history.items()}

@@ -24,6 +24,7 @@ from kenpin.store.tables.reviews import State
 
 MOST_GROUPS = 25
 REFERENCE = "The reference is the reviewers' answers. What every reviewer overlooks is not counted as an error."
+SHORTENED = "Retention has deleted older jobs, so the figures cover only the days that are kept."
 
 _MOST_POINTS = 31
 Key = TypeVar("Key", bound=Hashable)
@@ -97,7 +98,8 @@ def report(db: Database, project: Project, first_day: date, last_day: date, sour
     def start_of(day: date) -> datetime:
         return datetime.combine(day, time(), zone)
 
-    since, until = start_of(first_day), start_of(last_day + timedelta(1))
+    since = project.whole_since(start_of(first_day))
+    until = max(since, start_of(last_day + timedelta(1)))
     drawn, share = audit_scores.of_period(db, project.name, since, until, source)
     usable = [job for job in drawn if not job.unusable]
     sample = Sample([job.drawn for job in usable])
@@ -111,6 +113,7 @@ def report(db: Database, project: Project, first_day: date, last_day: date, sour
         start, end = start_of(first).timestamp(), start_of(last + timedelta(1)).timestamp()
         return (start <= sample.arrival) & (sample.arrival < end)
 
+    shortened = [SHORTENED] if since > start_of(first_day) else []
     coverage = _coverage(drawn, share, sample, overall)
     with db.read() as connection:
         return Quality(
@@ -132,7 +135,7 @@ def report(db: Database, project: Project, first_day: date, last_day: date, sour
             labels=_labels(model.by_label(), delivered.by_label()),
             sources=[SourceRow(source=name, **both(rows)) for name, rows in _groups([job.source for job in usable])],
             builds=[_build(connection, key, both(rows)) for key, rows in _groups([job.build for job in usable])],
-            notices=_notices(coverage, project),
+            notices=shortened + _notices(coverage, project),
         )
 
 

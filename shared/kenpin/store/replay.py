@@ -77,7 +77,7 @@ def policies_since(connection: Connection, project: Project, version: int) -> di
 
 def offer(connection: Connection, project: Project, target: float, wrong_by: WrongBy) -> Offer:
     build = build_in_force(connection, project)
-    rows = _drawn_for(connection, project.name, build)
+    rows = _drawn_for(connection, project, build)
     history = policies_since(connection, project, rows[0].policy_version if rows else project.policy_version)
     usable = {version for version, then in history.items() if _tells_of(then, project.policy)}
     rows = [row for row in rows if row.policy_version in usable]
@@ -111,10 +111,10 @@ def offer(connection: Connection, project: Project, target: float, wrong_by: Wro
     )
 
 
-def _drawn_for(connection: Connection, project: str, build: ModelBuild) -> Sequence[Row[Any]]:
+def _drawn_for(connection: Connection, project: Project, build: ModelBuild) -> Sequence[Row[Any]]:
     """The build's drawn jobs in the order in which it answered them. Those before a contradiction are outdated."""
     contradicted = select(func.max(certificates.c.lapsed_at)).where(certificates.c.lapse == Lapse.AUDITS)
-    since = connection.scalar(contradicted.where(certificates.c.project == project))
+    since = project.whole_since(connection.scalar(contradicted.where(certificates.c.project == project.name)))
     columns = (
         *predictions.c["audit_draw", "cap_score", "candidates"],
         jobs.c.expected_counts,
@@ -122,7 +122,7 @@ def _drawn_for(connection: Connection, project: str, build: ModelBuild) -> Seque
     )
     rows = connection.execute(
         audits.add_columns(*columns)
-        .where(reviews.c.project == project, reviews.c.job_id >= (first_id_at(since) if since else ""))
+        .where(reviews.c.project == project.name, reviews.c.job_id >= first_id_at(since))
         .where(*(predictions.c[name] == getattr(build, name) for name in ("model_id", "engine", "precision")))
         .order_by(reviews.c.job_id.desc())
         .limit(MOST_AUDITS)
