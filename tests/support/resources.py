@@ -14,7 +14,7 @@ from kenpin.store import alerts
 from kenpin.store.signals import Queue
 from tests.support import data_sets
 from tests.support.models import scene, things, tiny_model
-from tests.support.reviewing import DOUBTFUL, SURE, Reviewer, drawn
+from tests.support.reviewing import DOUBTFUL, SURE, Reviewer, drawn, set_policy
 from tests.support.runs import do_runs
 
 PHOTO = scene(*things(SURE))
@@ -35,6 +35,7 @@ class Resources:
 
     def __init__(self, service):
         self._service, self._api = service, service.api
+        set_policy(service, audit_rate=0)
         self.reviewer = Reviewer(service, "reviewer-1", role="admin")
         for _, path in routes_of(service.app):
             self.parameters(path)
@@ -105,8 +106,7 @@ class Resources:
         self._service.work()
         labelling = self._made("projects/default/labellings", json={"batch_id": batch["id"], "reviewers": ["a", "b"]})
         for person, label in zip(people, ("red", "blue"), strict=True):
-            while person.answer(drawn((label, 10)))["kind"] == "audit":
-                pass
+            person.answer(drawn((label, 10)))
         return labelling["id"]
 
     @cached_property

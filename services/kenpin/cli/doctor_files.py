@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from kenpin.cli.doctor_checks import Finding, Level
-from kenpin.store import datasets, models, runs
+from kenpin.store import datasets, registry, runs
 from kenpin.store.backend import Backend
 from kenpin.store.ids import first_id_at, now
 from kenpin.store.intake import image_key
@@ -73,7 +73,7 @@ def _other_keys(backend: Backend) -> list[str]:
     with backend.db.read() as connection:
         reports = connection.execute(select(run_table.c.id, run_table.c.files)).all()
         return [
-            *(model.file_key for model in models.newest_first(connection)),
+            *registry.file_keys(connection),
             *map(datasets.file_key, connection.scalars(select(dataset_table.c.id))),
             *(runs.file_key(run_id, name) for run_id, names in reports for name in names),
         ]
