@@ -7,6 +7,7 @@ from sqlalchemy import select
 from kenpin.store import review_sets
 from kenpin.store.tables.jobs import predictions
 from kenpin.store.tables.reviews import reviews
+from tests.support.audits import audits
 from tests.support.fixtures import on_both_databases
 from tests.support.reviewing import DOUBTFUL, SURE, drawn, job_now, pass_deadline, read, set_policy
 
@@ -18,7 +19,7 @@ def service(service):
 
 
 def the_audit(service):
-    (audit,) = read(service, review_sets.audits)
+    (audit,) = read(service, audits)
     return audit
 
 

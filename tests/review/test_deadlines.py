@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from kenpin.review import deadlines
 from kenpin.store import review_sets
+from tests.support.audits import audits
 from tests.support.daemons import eventually
 from tests.support.fixtures import on_both_databases
 from tests.support.reviewing import DOUBTFUL, job_now, pass_deadline, pass_time, read, set_policy
@@ -25,7 +26,7 @@ def test_at_the_deadline_the_models_answer_becomes_final_and_never_looks_reviewe
     assert "deadline" in a.submit(task).json()["detail"]
     assert read(service, review_sets.reviewed_images).answers == ()
     assert a.claim()["kind"] == "audit"
-    assert read(service, review_sets.audits)[0].prior_revision == 2
+    assert read(service, audits)[0].prior_revision == 2
 
 
 def test_whoever_is_at_work_may_finish_but_cannot_hold_the_job_for_ever(service, a):

@@ -1,11 +1,10 @@
-"""People's answers as data: for export, training, agreement and the estimates of quality.
+"""People's answers as data: for export, training and agreement.
 
 An image is named `JOB/FILE`, and its `image_id` is its job's id. `conditions` are on the table of jobs.
 """
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -17,20 +16,7 @@ from kenpin.store.projects import Project
 from kenpin.store.review_results import as_detections, standing_answers
 from kenpin.store.tables.core import accounts
 from kenpin.store.tables.jobs import Decider, Status, detections, jobs, revisions
-from kenpin.store.tables.reviews import Kind, Outcome, State, answers, reviews, rounds
-
-
-@dataclass(frozen=True, slots=True)
-class Audit:
-    """A job drawn for audit. Its probability and draw are with its prediction."""
-
-    job_id: str
-    state: State
-    prior_revision: int | None  # what was delivered; None while people have yet to decide the job
-    auditor: str | None
-    answer: Detections | None  # None unless somebody audited it and found the image usable
-    first_answer: Detections | None  # the first by any person: it scores the model even if nobody else could audit
-    unusable: bool  # a person found the image so
+from kenpin.store.tables.reviews import Kind, Outcome, answers, reviews, rounds
 
 
 def reviewed_images(connection: Connection, project: Project, *conditions: ColumnElement[bool]) -> Annotations:
@@ -72,37 +58,6 @@ def blind_answers(connection: Connection, project: Project, *conditions: ColumnE
     """Every blind answer that found its image usable, under its author's name."""
     rows = connection.execute(_usable(project, Kind.BLIND).where(*conditions).order_by(reviews.c.job_id, answers.c.id))
     return Annotations.from_detections(((_answer(row), as_detections(row.objects)) for row in rows), project.labels)
-
-
-def audits(connection: Connection, project: Project, *conditions: ColumnElement[bool]) -> list[Audit]:
-    """Every job drawn for audit, answered or not, the oldest first."""
-    audit = reviews.alias("audit")
-    drawn = (
-        select(*audit.c["job_id", "state", "prior_revision"], jobs.c.status)
-        .join(jobs, jobs.c.id == audit.c.job_id)
-        .where(audit.c.project == project.name, audit.c.kind == Kind.AUDIT, *conditions)
-    )
-    job_ids = drawn.with_only_columns(audit.c.job_id).correlate(None)
-    first: dict[str, Detections] = {}
-    auditors, audited = {}, {}
-    for row in connection.execute(standing_answers.where(reviews.c.job_id.in_(job_ids)).order_by(answers.c.id)):
-        found = None if row.objects is None else as_detections(row.objects)
-        if found is not None:
-            first.setdefault(row.job_id, found)
-        if row.kind == Kind.AUDIT:
-            auditors[row.job_id], audited[row.job_id] = row.author, found
-    return [
-        Audit(
-            row.job_id,
-            State(row.state),
-            row.prior_revision,
-            auditors.get(row.job_id),
-            audited.get(row.job_id),
-            first.get(row.job_id),
-            unusable=row.status == Status.FAILED,
-        )
-        for row in connection.execute(drawn.order_by(audit.c.job_id))
-    ]
 
 
 def _usable(project: Project, *kinds: Kind) -> Select[*tuple[Any, ...]]:
