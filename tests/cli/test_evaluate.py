@@ -1,15 +1,15 @@
 import json
 import re
+from contextlib import closing
 
 import pytest
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from kenpin.cli.evaluate import app
 from kenpin.errors import KenpinError
 from tests.support.command import kenpin
 from tests.support.models import scene, things, tiny_model
-from tests.support.reference import program, reference
+from tests.support.reference import reference
 
 
 def invoke(*arguments):
@@ -153,7 +153,7 @@ def test_a_comparison_is_printed_for_the_chosen_labels(truth, tmp_path):
     assert "Recall cannot be told apart from the baseline's" in printed
 
 
-def test_the_report_stands_alone_puts_the_verdict_first_and_keeps_text_as_text(truth, tmp_path):
+def test_the_report_stands_alone_puts_the_verdict_first_and_keeps_text_as_text(truth, tmp_path, browser):
     name = "<img><script>みかん"
     (tmp_path / "2.png").write_bytes(b"damaged")
     box = {"label": "red", "box": [100, 100, 150, 150], "confidence": 0.8}
@@ -161,8 +161,7 @@ def test_the_report_stands_alone_puts_the_verdict_first_and_keeps_text_as_text(t
     options = "--baseline-detections", truth, "--map", f"red={name}", "--labelled-by", name, "--min-recall", "0.9"
     report = tmp_path / "report.html"
     report.write_bytes(invoke(truth, "--detections", found, *options, "--format", "html").stdout_bytes)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium", "chromium")).new_page()
+    with closing(browser.new_page()) as page:
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())

@@ -1,15 +1,14 @@
 import io
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from skimage import data
 
 from kenpin.reports.agreement import agreement_report
 from kenpin.shapes.outlines import Cuboid
 from tests.support.annotators import Habits, answered, simulate
-from tests.support.reference import program
 
 HOSTILE = '<img src=x onerror="alert(1)">検品'
 
@@ -20,15 +19,14 @@ def photo(answer):
     return file.getvalue()
 
 
-def test_the_page_gives_the_verdict_and_overlays_and_keeps_names_as_text():
+def test_the_page_gives_the_verdict_and_overlays_and_keeps_names_as_text(browser):
     answers = simulate([Habits(), Habits(), Habits(pad=(0.2, 0.3), mislabel=0.1)], 20, 3)
     answers = replace(
         answers,
         answers=tuple(replace(a, image=HOSTILE + a.image, annotator=HOSTILE + a.annotator) for a in answers.answers),
         label_names=tuple(HOSTILE + name for name in answers.label_names),
     )
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium", "chromium")).new_page()
+    with closing(browser.new_page()) as page:
         page.set_viewport_size({"width": 400, "height": 800})
         page.set_content(agreement_report(answers, photo))
         assert "loose drawing" in page.locator(".verdict h2").inner_text()
