@@ -1,6 +1,7 @@
-"""Giving back to the system what glibc would keep for good. With another C library, nothing is done."""
+"""Tuning glibc's allocator for the engines. With another C library, nothing is done."""
 
 import ctypes
+import os
 from contextlib import suppress
 
 _M_ARENA_MAX = -8
@@ -11,7 +12,13 @@ def use_one_heap() -> None:
     _call("mallopt", _M_ARENA_MAX, 1)
 
 
+def ask_for_huge_pages() -> None:
+    """For the processes started from now on. Convolutions run a few percent faster with fewer page-table misses."""
+    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
+
+
 def return_free_memory() -> None:
+    """glibc would keep it for good."""
     _call("malloc_trim", 0)
 
 
