@@ -126,6 +126,8 @@ class Editor:
             places = (ends[:, 0] + share * (ends[:, 1] - ends[:, 0])).tolist()
             fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(places)]
             tools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        # Fingers rest before they lift. Otherwise Chromium sees a fling, and takes the next tap as stopping it.
+        self.page.wait_for_timeout(200)
         tools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     def difference(self, photo, box):
