@@ -7,7 +7,7 @@ from sqlalchemy import func, select, update
 
 from kenpin.review import answering, queue
 from kenpin.review.schemas import Submission
-from kenpin.store import accounts, projects
+from kenpin.store import accounts, projects, review_opening
 from kenpin.store.tables.jobs import jobs
 from kenpin.store.tables.reviews import answers, reviews
 from tests.support.fixtures import on_both_databases
@@ -124,6 +124,14 @@ def test_the_urgent_go_first_but_nothing_waits_for_ever(service, a):
     mild, worse = service.job(DOUBTFUL), service.job(*[DOUBTFUL] * 5)
     miscounted = service.job(SURE, expected_counts='{"red": 3}')
     assert [a.claim()["job_id"] for _ in range(4)] == [job["id"] for job in (old, miscounted, worse, mild)]
+
+
+def test_while_there_are_audits_a_random_share_of_the_reviews_goes_first(service, a, monkeypatch):
+    monkeypatch.setattr(review_opening, "RANDOM_FIRST", 1)
+    miscounted, mild = service.job(SURE, expected_counts='{"red": 3}'), service.job(DOUBTFUL)
+    set_policy(service, audit_rate=1e-9)
+    drawn_first = service.job(DOUBTFUL)
+    assert [a.claim()["job_id"] for _ in range(3)] == [job["id"] for job in (drawn_first, miscounted, mild)]
 
 
 def test_audits_get_their_share_of_claims_under_a_backlog(service, a):

@@ -78,6 +78,7 @@ def test_whole_days_of_the_project_go_and_no_other_projects(service):
     assert ids_left(service) == {job["id"] for job in kept}
     assert service.api.get("/v1/batches").json()["items"] == []
     assert datetime.fromisoformat(keep(service, None)["deleted_before"]) == midnight
+    assert "Retention has deleted older jobs" in service.api.get("/quality").text
 
 
 @on_both_databases

@@ -6,8 +6,9 @@ import numpy as np
 
 from kenpin.stats.quality import certification, drift
 from kenpin.stats.quality.estimates import Graded
-from kenpin.stats.quality.sample import Drawn, Sample, traits_of
+from kenpin.stats.quality.sample import Drawn, Sample
 from kenpin.stats.quality.scoring import Scores, score
+from kenpin.stats.routing import MOST_URGENT, RANDOM_FIRST, urgency
 from tests.support.audited_photos import YOLO
 
 MEASURES = ("precision", "recall", "wrong_images", "wrong_counts", "count_error")
@@ -20,7 +21,7 @@ class Population:
         routings = photos.routed(policy)
         self.results = [each.detections for each in routings]
         self.doubt = np.array([each.doubt for each in routings])
-        self.traits = [traits_of(each.detections, each.doubt) for each in routings]
+        self.urgency = np.array([urgency(each.reasons, each.doubt) for each in routings])
         self.routed = np.array([bool(each.reasons) for each in routings])
         self.model = score(self.results, photos.truths)
         self.perfect = score(photos.truths, photos.truths)
@@ -44,7 +45,7 @@ class Population:
 
 @dataclass(frozen=True)
 class Week:
-    """How a week of jobs is reviewed. The review queue goes by arrival, less up to an hour for doubt."""
+    """How a week of jobs is reviewed. The review queue goes by arrival, less some hours for urgency."""
 
     jobs: int = 10_000
     hours: float = 168
@@ -62,9 +63,10 @@ def run_week(population, week, random):
     photo, rival = random.integers(len(population), size=(2, week.jobs))
     if week.rates[0] != week.rates[1]:
         photo = np.where(late & (population.doubt[rival] > population.doubt[photo]), rival, photo)
-    routed, priority = population.routed[photo], population.doubt[photo] / (1 + population.doubt[photo])
+    routed = population.routed[photo]
+    ahead = np.where(random.random(week.jobs) < RANDOM_FIRST, MOST_URGENT, population.urgency[photo])
     # Reviews that expire are the least urgent all week long. Those that wait are the end of the queue.
-    rank = -priority if week.expired else arrival - priority
+    rank = -ahead if week.expired else arrival - ahead
     rank = rank + random.normal(0, 1e-9, week.jobs)
     reviewed = routed & (rank <= np.quantile(rank[routed], week.reviewed))
     final = ~routed | reviewed | week.expired
@@ -81,8 +83,7 @@ def run_week(population, week, random):
             probability[job],
             arrival[job],
             routed[job],
-            priority[job],
-            population.traits[photo[job]],
+            population.urgency[photo[job]],
             final[job],
             reviewed[job],
             *scores,

@@ -22,6 +22,7 @@ from kenpin.stats.estimate import Estimate
 from kenpin.stats.quality.scoring import WrongBy
 from kenpin.store import alerts, certificates, datasets
 from kenpin.store.projects import Project
+from kenpin.store.quality import SHORTENED
 from kenpin.web.access import PageProject, Store, pages
 from kenpin.web.photos import UNCHANGING
 from kenpin.web.schemas import Paging, Text
@@ -48,7 +49,8 @@ def quality_page(
 ) -> HTMLResponse:
     certificate = certificates.check(store.db, project.name, audits=False)
     report = get_quality(project, period, store)
-    return _render(request, store, project, "quality.html", report=report, period=period, certificate=certificate)
+    shown = {"report": report, "period": period, "certificate": certificate, "shortened": SHORTENED}
+    return _render(request, store, project, "quality.html", **shown)
 
 
 @router.get("/quality/certify")
@@ -66,12 +68,16 @@ def alerts_page(
     request: Request, project: PageProject, store: Store, cursor: Text | None = None, sources_after: Text | None = None
 ) -> HTMLResponse:
     listed = partial(list_alerts, project, store=store)
+    unseen = listed(AlertQuery(open=True, cursor=cursor, limit=_ALERTS_SHOWN))
+    with store.db.read() as connection:
+        stored = alerts.stored_photos(connection, unseen.items)
     return _render(
         request,
         store,
         project,
         "quality_alerts.html",
-        unseen=listed(AlertQuery(open=True, cursor=cursor, limit=_ALERTS_SHOWN)),
+        unseen=unseen,
+        stored=stored,
         seen=listed(AlertQuery(open=False, limit=_ALERTS_SHOWN)).items,
         sources=list_sources(project, Paging(cursor=sources_after), store),
     )

@@ -1,6 +1,6 @@
 """A project's policy, and what it makes of one image's candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal, Self
@@ -12,6 +12,10 @@ from kenpin.shapes.arrays import Floats
 from kenpin.shapes.detections import Detections
 
 DOUBT_FLOOR = 0.02
+MOST_URGENT = 2
+# This share of the reviews goes first, chosen at random. Were the queue served by urgency alone, a backlog would leave
+# the least urgent jobs without any answer to estimate their accuracy from.
+RANDOM_FIRST = 0.2
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Annotated[float, Field(ge=0.001, le=1)]
@@ -93,6 +97,12 @@ def doubt(scores: Floats) -> float:
     """The number of mistakes to expect in an image, were the scores probabilities."""
     counted = scores[scores > DOUBT_FLOOR]
     return float(np.minimum(counted, 1 - counted).sum())
+
+
+def urgency(reasons: Container[str], image_doubt: float) -> float:
+    """From 0 to MOST_URGENT: how far a job overtakes others in the review queue."""
+    counts_are_off = Reason.COUNT_MISMATCH in reasons or Reason.CAPPED in reasons
+    return counts_are_off + image_doubt / (1 + image_doubt)
 
 
 def route(

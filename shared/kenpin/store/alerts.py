@@ -12,6 +12,7 @@ from kenpin.stats.quality.drift import Change
 from kenpin.store import events
 from kenpin.store.ids import new_id, now
 from kenpin.store.tables.core import accounts
+from kenpin.store.tables.jobs import jobs
 from kenpin.store.tables.quality import NO_SOURCE, AlertKind, Lapse, alerts, sources
 
 AUDITS_RAISED_FOR = timedelta(hours=24)
@@ -81,6 +82,12 @@ def newest_first(
     found = _ALL.where(alerts.c.project == project).order_by(alerts.c.id.desc()).limit(limit)
     found = found if is_open is None else found.where(_is_open if is_open else ~_is_open)
     return [_alert(row) for row in connection.execute(found.where(alerts.c.id < before) if before else found)]
+
+
+def stored_photos(connection: Connection, shown: Sequence[Alert]) -> set[str]:
+    """Those of the alerts' photos whose jobs have not been deleted since."""
+    photos = [job_id for alert in shown for job_id in (*alert.photos_before, *alert.photos_after)]
+    return set(connection.scalars(select(jobs.c.id).where(jobs.c.id.in_(photos))))
 
 
 def count_open(connection: Connection) -> dict[tuple[str, AlertKind], int]:

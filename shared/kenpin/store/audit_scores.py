@@ -11,9 +11,9 @@ from sqlalchemy import Row, Select, Text, cast, func, select
 from sqlalchemy.exc import IntegrityError
 
 from kenpin.shapes.detections import Detections
-from kenpin.stats.quality.sample import Drawn, traits_of
+from kenpin.stats.quality.sample import Drawn
 from kenpin.stats.quality.scoring import Score, score
-from kenpin.stats.routing import Reason
+from kenpin.stats.routing import urgency
 from kenpin.store.audit_answers import audits, is_audit, looks_of
 from kenpin.store.database import Database, upsert
 from kenpin.store.ids import time_of
@@ -35,7 +35,7 @@ _SCORED = audits.outerjoin(
     cast(predictions.c.reasons, Text),
     *predictions.c["model_id", "engine", "precision", "audit_probability", "audit_draw"],
 )
-_Scored = tuple[tuple[float, ...], bool, Score | None, Score | None]
+_Scored = tuple[bool, Score | None, Score | None]
 _decode = msgspec.msgpack.Decoder(_Scored).decode
 
 
@@ -72,10 +72,9 @@ def refresh(db: Database, job_ids: Sequence[str]) -> None:
 
 def _drawn_job(row: Sequence[Any], scored: bytes, share: float) -> DrawnJob:
     job_id, state, answer_id, _, status, doubt, _, _, source, version, reasons, *build, probability, draw = row
-    traits, by_person, model, delivered = _decode(scored)
-    priority = (Reason.COUNT_MISMATCH in reasons or Reason.CAPPED in reasons) + doubt / (1 + doubt)
+    by_person, model, delivered = _decode(scored)
     arrival, routed, final = time_of(job_id).timestamp(), reasons != "[]", state != State.PENDING
-    drawn = Drawn(probability * share, arrival, routed, priority, traits, final, by_person, model, delivered)
+    drawn = Drawn(probability * share, arrival, routed, urgency(reasons, doubt), final, by_person, model, delivered)
     return DrawnJob(drawn, state, status == Status.FAILED, answer_id, source, tuple(build), version, draw)
 
 
@@ -90,8 +89,7 @@ def _with_scores(db: Database, statement: Select[Any]) -> tuple[Sequence[Row[Any
     models = _scores([(each.model, each.answer) for each in looks])
     deliveries = _scores([(each.delivered, each.audit) for each in looks])
     for index, each, model, delivered in zip(stale, looks, models, deliveries, strict=True):
-        scored = traits_of(each.model, rows[index].doubt), each.by_person, model, delivered
-        packed[index] = msgspec.msgpack.encode(scored)
+        packed[index] = msgspec.msgpack.encode((each.by_person, model, delivered))
     fresh = [{"job_id": rows[index].job_id, "stamp": rows[index].stamp, "scored": packed[index]} for index in stale]
     with suppress(IntegrityError), db.write(durable=False) as connection:  # A job may have been deleted meanwhile.
         new = upsert(connection, audit_scores)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from kenpin.shapes.arrays import Bools
 from kenpin.stats.evaluation.matcher import DEFAULT_IOU
-from kenpin.stats.quality import estimates, weights
+from kenpin.stats.quality import estimates
 from kenpin.stats.quality.estimates import Accuracy, Graded, LabelAccuracy
 from kenpin.stats.quality.sample import Sample
 from kenpin.store import audit_scores, models, review_effort
@@ -66,7 +66,6 @@ class Coverage(BaseModel):
     waiting: int
     expired: int
     unusable: int = Field(description="They have no result and no truth, so they are left out.")
-    not_reached: int = Field(description="Drawn jobs behind all answered ones in the review queue.")
     more_needed: int = Field(description="About how many more would give the model's figures to 5 points either way.")
     policy_versions: list[int] = Field(description="Each job is scored as it was answered, under its own version.")
 
@@ -148,19 +147,16 @@ def _coverage(drawn: Sequence[DrawnJob], share: float, sample: Sample, model: Ac
         waiting=states[State.OPEN] + states[State.PENDING],
         expired=states[State.EXPIRED],
         unusable=len(drawn) - len(sample),
-        not_reached=int(weights.unreached(sample.model.answered, sample.routed, sample.priority).sum()),
         more_needed=estimates.more_audits_needed(model),
         policy_versions=sorted({job.policy_version for job in drawn}),
     )
 
 
 def _notices(coverage: Coverage, project: Project) -> list[str]:
-    more, behind = coverage.more_needed, coverage.not_reached
+    more = coverage.more_needed
     notices = {
         "The policy draws no jobs for audit, and only audits measure accuracy.": not project.policy.audit_rate,
         f"There are too few audits for firm figures: about {more:,} more are needed.": more,
-        f"{behind:,} drawn jobs wait in a part of the review queue that nobody has reached. Until they are "
-        "answered, the model's figures are partly inferred, and their intervals are wider.": behind,
     }
     return [notice for notice, applies in notices.items() if applies]
 

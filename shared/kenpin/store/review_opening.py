@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
 
 from kenpin.errors import KenpinError, NotFoundError
-from kenpin.stats.routing import Reason, Routing
+from kenpin.stats.routing import MOST_URGENT, RANDOM_FIRST, Routing, urgency
 from kenpin.store import accounts, projects
 from kenpin.store.accounts import Account
 from kenpin.store.ids import new_id, now
@@ -22,6 +22,7 @@ from kenpin.store.tables.reviews import Kind, Outcome, State, answers, reviews, 
 UNCLAIMED = {"holder_id": None, "lease": None, "lease_expires_at": None, "claimed_at": None}
 
 _HOUR = 3600
+_NOBODY_WAITS = _IN_BATCH = -4  # hours ahead
 _INSERT = insert(reviews)
 _LOCK = select(jobs).where(jobs.c.id == bindparam("job")).with_for_update(key_share=True)
 _ROUND = select(rounds.c.outcome).where(rounds.c.job_id == bindparam("job"))
@@ -46,7 +47,9 @@ def open_for_result(
     sampled = random.random() < policy.second_opinion_rate
     if not (routed or sampled or audit_rank is not None):
         return
-    rank = _rank(routing if routed else None, in_batch=job.batch_id is not None)
+    goes_first = policy.audit_rate > 0 and random.random() < RANDOM_FIRST
+    hours_ahead = MOST_URGENT if goes_first else urgency(routing.reasons, routing.doubt)
+    rank = _rank(hours_ahead if routed else _NOBODY_WAITS, in_batch=job.batch_id is not None)
     earlier_round = connection.scalar(_ROUND, {"job": job.id})
     blind = earlier_round == Outcome.COLLECTING
     if sampled and not earlier_round and len(reviewers_of(connection, project.name)) >= policy.second_opinion_reviewers:
@@ -83,7 +86,7 @@ def open_blind(
     connection.execute(unanswered.where(reviews.c.kind == Kind.REVIEW).values(state=State.CANCELLED, closed_at=now()))
     connection.execute(unanswered.where(reviews.c.kind == Kind.AUDIT).values(state=State.PENDING, deadline=None))
     project = projects.get(connection, job.project)
-    rank = _rank(None, in_batch=True)
+    rank = _rank(_NOBODY_WAITS, in_batch=True)
     _open_round(connection, job_id, project, unaware, rank, deadline or deadline_from_now(project), sampled=False)
     return True
 
@@ -95,13 +98,9 @@ def reviewers_of(connection: Connection, project: str) -> list[Account]:
     return [account for account in map(Account.model_validate, rows) if account.may_use(project)]
 
 
-def _rank(routing: Routing | None, in_batch: bool) -> float:
+def _rank(hours_ahead: float, in_batch: bool) -> float:
     """The time of arrival, shifted by a bounded amount: the urgent overtake, but nothing is overtaken for ever."""
-    arrival = now().timestamp() + (4 * _HOUR if in_batch else 0)
-    if routing is None:  # no caller waits
-        return arrival + 4 * _HOUR
-    counts_are_off = Reason.COUNT_MISMATCH in routing.reasons or routing.capped
-    return arrival - _HOUR * (counts_are_off + routing.doubt / (1 + routing.doubt))
+    return now().timestamp() - _HOUR * (hours_ahead + _IN_BATCH * in_batch)
 
 
 def _named(connection: Connection, reviewers: Sequence[str], project: str) -> list[str]:

@@ -56,6 +56,17 @@ def test_a_darkened_source_raises_one_alert_with_photos_an_event_and_more_audits
         assert alerts.count_open(connection) == {("default", "drift"): 1}
 
 
+def test_an_alert_shows_only_the_photos_that_are_still_stored(darkened):
+    [alert] = listed(darkened)
+    for job_id in alert["photos_before"]:
+        darkened.api.delete(f"/v1/jobs/{job_id}").raise_for_status()
+    page = darkened.api.get("/quality/alerts").text
+    assert [job_id for job_id in alert["photos_before"] + alert["photos_after"] if job_id in page] == alert[
+        "photos_after"
+    ]
+    assert "These photos have been deleted." in page
+
+
 def test_the_audit_rate_falls_back_after_a_day(service, monkeypatch):
     monkeypatch.setattr(alerts, "AUDITS_RAISED_FOR", timedelta(0))
     send(service, 200, source=None)

@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kenpin.stats.quality.estimates import ONLY_DOUBTFUL, Graded
 from kenpin.stats.quality.weights import within_queue
 from tests.support import audited_photos
-from tests.support.quality_simulations import Population, Week, judge_estimates, run_week
+from tests.support.quality_simulations import Population, Week, judge_estimates
 
 SHARES = slice(0, 4)
 
@@ -33,10 +32,12 @@ def test_reviewers_who_wave_errors_through_lower_the_delivered_figure(population
     assert np.abs(careless["bias"][SHARES]).max() < 0.01
 
 
-def test_a_queue_served_by_doubt_alone_widens_the_intervals_and_if_barely_begun_gives_no_figure(population):
-    assert judge_estimates(population, Week(hours=0.01, reviewed=0.7), 30)["model"]["coverage"].min() >= 0.9
-    sample, *_ = run_week(population, Week(hours=0.01, reviewed=0.2), np.random.default_rng(0))
-    assert Graded.model(sample).overall().precision.reason == ONLY_DOUBTFUL
+@pytest.mark.parametrize("reviewed", [0.15, 0.5])
+def test_one_large_upload_that_is_partly_reviewed_does_not_bias_the_estimates(population, reviewed):
+    judged = judge_estimates(population, Week(hours=0.01, rates=(0.2, 0.2), reviewed=reviewed), runs=50)
+    assert judged["undefined"] == 0
+    assert np.abs(judged["model"]["bias"][SHARES]).max() < 0.01
+    assert judged["model"]["coverage"].min() >= 0.9
 
 
 @given(st.lists(st.tuples(st.floats(1, 100), st.booleans(), st.integers(0, 5)), max_size=60))

@@ -1,7 +1,6 @@
 """The model's quality and the delivered quality, from the jobs that were drawn for audit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,12 +11,10 @@ from kenpin.stats.estimate import CONFIDENCE_LEVEL, Estimate
 from kenpin.stats.intervals import proportion, proportions
 from kenpin.stats.quality import weights as weighing
 from kenpin.stats.quality.sample import Sample, Side
-from kenpin.stats.quality.weights import Weights
 
 NO_AUDITS = "no audit has been answered"
 ONLY_ROUTED = "only jobs that were sent to review have been answered, and they are not a fair sample"
 ONLY_ACCEPTED = "none of the drawn jobs that were sent to review has been answered"
-ONLY_DOUBTFUL = "only the most doubtful jobs of the review queue have been answered, and they are not a fair sample"
 NO_EXPIRED_RESULTS = "no result that passed its deadline unreviewed has been audited"
 NEEDS_SECOND_PERSON = "results that a person decided must be audited by someone else, and none has been"
 NO_MODEL_RESULTS = "no result that the model decided has been audited"
@@ -29,7 +26,6 @@ WANTED_MARGIN = 0.05
 FEWEST_AUDITS = 72  # with none wrong, the interval for wrong images then ends at the margin
 
 _NEGLIGIBLE = 0.005
-_MOST_UNREACHED = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +51,7 @@ class Graded:
 
     side: Side
     rows: Ints
-    weights: Weights
+    weights: Floats  # 0 where a job has no answer
     reason: str | None  # why they give no estimate
 
     @classmethod
@@ -63,14 +59,8 @@ class Graded:
         rows = np.arange(len(sample)) if among is None else np.flatnonzero(among)
         answered, routed, probability = sample.model.answered[rows], sample.routed[rows], sample.probability[rows]
         reason = _unheard(answered, probability, {ONLY_ROUTED: ~routed, ONLY_ACCEPTED: routed})
-        if not answered.any():
-            reason = NO_AUDITS
-        elif weighing.unreached(answered, routed, sample.priority[rows]).sum() > _MOST_UNREACHED * routed.sum():
-            reason = reason or ONLY_DOUBTFUL
-        if reason:
-            return cls(sample.model, rows, Weights(answered * 1.0), reason)
-        places = sample.arrival[rows], sample.priority[rows], sample.traits[rows]
-        return cls(sample.model, rows, weighing.for_model(probability, answered, routed, *places), None)
+        weights = weighing.for_model(probability, answered, routed, sample.arrival[rows], sample.urgency[rows])
+        return cls(sample.model, rows, weights, reason if answered.any() else NO_AUDITS)
 
     @classmethod
     def delivered(cls, sample: Sample, among: Bools | None = None, if_none: str = NO_AUDITS) -> Self:
@@ -83,44 +73,35 @@ class Graded:
         reason = _unheard(answered, probability, strata) if len(rows) else if_none
         if by_person.any() and not answered[by_person].any():
             reason = NEEDS_SECOND_PERSON
-        return cls(sample.delivered, rows, Weights(weights), reason)
+        return cls(sample.delivered, rows, weights, reason)
 
     def overall(self) -> Accuracy:
-        audits = int(np.count_nonzero(self.weights.best))
+        audits = int(np.count_nonzero(self.weights))
         if self.reason:
             none = Estimate.undefined(self.reason)
             return Accuracy(none, none, none, none, none, audits)
         (tp, fp, fn, miscount), images = self.side.totals[:, self.rows], np.ones(len(self.rows))
-        precision, recall, wrong_images, wrong_counts, count_error = self._spanning(
-            lambda weights: [
-                proportion(tp, tp + fp, weights=weights, reason=NOTHING_FOUND),
-                proportion(tp, tp + fn, weights=weights, reason=NOTHING_THERE),
-                proportion(fp + fn > 0, images, weights=weights),
-                proportion(miscount > 0, images, weights=weights),
-                _mean_count(miscount, weights),
-            ]
+        return Accuracy(
+            precision=proportion(tp, tp + fp, weights=self.weights, reason=NOTHING_FOUND),
+            recall=proportion(tp, tp + fn, weights=self.weights, reason=NOTHING_THERE),
+            wrong_images=proportion(fp + fn > 0, images, weights=self.weights),
+            wrong_counts=proportion(miscount > 0, images, weights=self.weights),
+            count_error=_mean_count(miscount, self.weights),
+            audits=audits,
         )
-        return Accuracy(precision, recall, wrong_images, wrong_counts, count_error, audits)
 
     def by_label(self) -> dict[str, LabelAccuracy]:
         scores, count = self.side.scores, len(self.side.scores.names)
-
-        def of_cells(weights: Floats) -> Floats:
-            return np.bincount(self.rows, weights, scores.images).astype(np.float64)[scores.image]
+        weights = np.bincount(self.rows, self.weights, scores.images).astype(np.float64)[scores.image]
 
         def ratio(misses: Ints, reason: str) -> list[Estimate]:
             if self.reason:
                 return [Estimate.undefined(self.reason)] * count
-            parts = (scores.tp, scores.tp + misses, scores.label, count)
-            return self._spanning(lambda weights: proportions(*parts, weights=of_cells(weights), reason=reason))
+            return proportions(scores.tp, scores.tp + misses, scores.label, count, weights=weights, reason=reason)
 
-        objects = np.bincount(scores.label, (scores.tp + scores.fn) * (of_cells(self.weights.best) > 0), count)
+        objects = np.bincount(scores.label, (scores.tp + scores.fn) * (weights > 0), count)
         ratios = ratio(scores.fp, NOTHING_FOUND), ratio(scores.fn, NOTHING_THERE)
         return dict(zip(scores.names, map(LabelAccuracy, *ratios, map(int, objects)), strict=True))
-
-    def _spanning(self, measure: Callable[[Floats], list[Estimate]]) -> list[Estimate]:
-        variants = map(measure, (self.weights.best, *self.weights.extremes))
-        return [_span(*estimates) for estimates in zip(*variants, strict=True)]
 
 
 def more_audits_needed(accuracy: Accuracy) -> int:
@@ -138,13 +119,6 @@ def _unheard(answered: Bools, probability: Floats, strata: dict[str, Bools]) -> 
         if not answered[stratum].any() and weights[stratum].sum() > _NEGLIGIBLE * weights.sum():
             return reason
     return None
-
-
-def _span(best: Estimate, *others: Estimate) -> Estimate:
-    if best.value is None:
-        return best
-    lows, highs = zip(*(each.interval for each in (best, *others) if each.interval), strict=True)
-    return Estimate(best.value, (min(lows), max(highs)))
 
 
 def _mean_count(counts: Ints, weights: Floats) -> Estimate:

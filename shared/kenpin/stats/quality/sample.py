@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenpin.shapes.detections import Detections
 from kenpin.stats.quality.scoring import Score, Scores
 
 
@@ -15,18 +14,11 @@ class Drawn(NamedTuple):
     probability: float
     arrival: float
     routed: bool
-    priority: float  # in the review queue
-    traits: tuple[float, ...]  # see `traits_of`
+    urgency: float  # see `routing.urgency`
     final: bool  # a result has been delivered
     by_person: bool  # and a person decided it
     model: Score | None
     delivered: Score | None
-
-
-def traits_of(result: Detections, doubt: float) -> tuple[float, ...]:
-    """What the model's own result tells of how it will score."""
-    unsure = 1 - result.scores
-    return len(result), float(unsure.sum()), float(unsure @ unsure), float(1 - result.scores.prod()), doubt
 
 
 class Side:
@@ -43,8 +35,7 @@ class Sample:
         self.probability = np.array([job.probability for job in jobs], np.float64)
         self.arrival = np.array([job.arrival for job in jobs], np.float64)
         self.routed = np.array([job.routed for job in jobs], bool)
-        self.priority = np.array([job.priority for job in jobs], np.float64)
-        self.traits = np.array([job.traits for job in jobs], np.float64)
+        self.urgency = np.array([job.urgency for job in jobs], np.float64)
         self.final = np.array([job.final for job in jobs], bool)
         self.by_person = np.array([job.by_person for job in jobs], bool)
         self.model = Side([job.model for job in jobs])
