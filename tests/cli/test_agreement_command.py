@@ -8,8 +8,10 @@ from typer.testing import CliRunner
 from kenpin import formats
 from kenpin.cli.agreement import app, source_names
 from kenpin.errors import KenpinError
+from tests.support.annotation_files import save
 from tests.support.annotators import Habits, records, simulate
 from tests.support.command import kenpin
+from tests.support.models import scene
 from tests.support.reference import reference
 
 
@@ -74,6 +76,12 @@ def test_a_file_for_each_annotator_in_any_format_gives_the_same_as_one_file(stud
     assert [row["annotator"] for row in apart["annotators"]] == ["a0", "a1"]
     assert apart["counts"] == together["counts"]
     assert apart["detection"]["value"] == pytest.approx(together["detection"]["value"], abs=1e-3)
+
+
+def test_a_shared_folder_of_photos_does_not_give_a_yolo_annotator_empty_answers(tmp_path):
+    labels = {f"{who}/{n}.txt": "0 0.5 0.5 0.2 0.2" for who, count in (("a", 4), ("b", 2)) for n in range(count)}
+    save(tmp_path, labels | {f"photos/{n}.png": scene() for n in range(5)})
+    assert measured(tmp_path / "a", tmp_path / "b", "--images", tmp_path / "photos")["coverage"]["measured"] == 2
 
 
 def test_kitti_folders_are_compared_as_cuboids(tmp_path):

@@ -148,3 +148,12 @@ def test_an_oversized_or_missing_file_is_refused(tmp_path, monkeypatch):
         read(save(tmp_path, {"a.json": RECORD}))
     with pytest.raises(NotFoundError):
         read(tmp_path / "absent.json")
+
+
+def test_detections_that_were_saved_inside_a_data_set_are_not_taken_for_its_labels(tmp_path):
+    detected = {"image": "a.jpg", "detections": [{"label": "guess", "confidence": 0.5, "box": [1, 2, 30, 40]}]}
+    save(
+        tmp_path, {"found.jsonl": json.dumps(detected), "labels.csv": "image,label,x1,y1,x2,y2\na.jpg,truth,1,2,30,40"}
+    )
+    assert read(tmp_path).label_names == ("truth",)
+    assert read(tmp_path / "found.jsonl").label_names == ("guess",)

@@ -9,6 +9,7 @@ from kenpin.reports.training import Base, Options
 from kenpin.training.examples import Source
 from kenpin.training.preparation import Material, survey, write_data
 from kenpin.training.workspace import Workspace
+from tests.support.annotation_files import save
 from tests.support.parts import copy_of, sample_backgrounds, scenes
 
 BASE = Base(name="base.pt", sha256="0" * 64, labels=["person", "Gear", "orange"])
@@ -77,6 +78,18 @@ def test_a_data_sets_own_split_is_kept_but_for_its_leaks(surveyed, labelled):
     assert names(parts.validation) == {name for name in own if name.startswith("valid/")}
     assert names(parts.training) == {name for name in own if name.startswith("train/")} | {"valid/again.jpg"}
     assert [(leak.image, leak.test_image) for leak in findings.leaks] == [("train/leak.jpg", "test/1-29.jpg")]
+
+
+def test_a_split_that_only_the_annotation_files_name_is_kept_too(labelled, tmp_path):
+    items = list(labelled.items())
+    folders = {"train": items[:20], "valid": items[20:26], "test": items[26:]}
+    for folder, some in folders.items():
+        records = [{"image": name, "objects": objects} for name, (_, objects) in some]
+        save(tmp_path / folder, {name: photo for name, (photo, _) in some} | {"labels.json": json.dumps(records)})
+    with formats.open_images(tmp_path) as photo:
+        material = Material([Source("set", formats.read(tmp_path), photo)], [], ())
+        _, parts = survey(material, Options(), BASE, "cpu", quietly)
+    assert (names(parts.training), names(parts.validation)) == (set(dict(items[:20])), set(dict(items[20:26])))
 
 
 def test_rare_and_forgotten_labels_are_named(surveyed, labelled):

@@ -14,4 +14,5 @@ class Context:
     photos: Photos
     truth: Annotations | None
     outlines: bool
+    backgrounds: bool
     notices: Notices = field(default_factory=Notices)

@@ -15,13 +15,18 @@ from kenpin.errors import KenpinError
 from kenpin.formats.context import Context
 from kenpin.formats.documents import Document
 from kenpin.formats.photos import open_photos
-from kenpin.formats.recognise import FORMATS, choose_files, recognise
+from kenpin.formats.recognise import FORMATS, choose_files, recognise, split_of
 from kenpin.formats.sizes import share_sizes
 from kenpin.formats.trees import Folder, open_tree
 from kenpin.shapes.annotations import Annotations, Answer
 
 _KNOWN = ", ".join(FORMATS.values())
-_READERS = {"kenpin": ("native", "read"), "coco_results": ("coco", "read_results"), "csv": ("box_table", "read")}
+_READERS = {
+    "kenpin": ("native", "read"),
+    "detections": ("native", "read"),
+    "coco_results": ("coco", "read_results"),
+    "csv": ("box_table", "read"),
+}
 
 
 def read(
@@ -31,12 +36,14 @@ def read(
     truth: Annotations | None = None,
     outlines: bool = True,
     confined: bool = False,
+    backgrounds: bool = True,
 ) -> Annotations:
     """The annotations in a file, a folder or a zip, in any format that Kenpin knows.
 
     `images` is a folder or zip of the photos, for formats that do not give their sizes. `truth` gives a COCO
     result list, or YOLO predictions, their images and label names. `outlines=False` lets a reader skip polygons
-    and masks that come with a box. `confined` reads nothing beside `path`, as befits an upload.
+    and masks that come with a box. `confined` reads nothing beside `path`, as befits an upload. `backgrounds=False`
+    sets aside YOLO's rule that a photo with no label file is empty.
 
     Call `share_sizes` on the sets before comparing them.
     """
@@ -46,7 +53,7 @@ def read(
             raise KenpinError(f"{path.name} only describes a data set. Zip it together with the labels and photos.")
         files = Folder(path.parent) if settings else tree
         with open_photos(path.parent if settings else path, files, images, confined) as photos:
-            context = Context(files or Folder(path.parent), photos, truth, outlines)
+            context = Context(files or Folder(path.parent), photos, truth, outlines, backgrounds)
             if files is None:
                 found = _read_file(path, context, confined)
             else:
@@ -84,7 +91,9 @@ def _read_tree(path: Path, settings: str | None, context: Context, confined: boo
         above = path if path.is_dir() and not confined else None
         return _read_yolo(files, [settings] if settings else context.tree.names, above, context, whole=True)
     parts = [_parse(kind, Document(context.tree, name), context) for name in files]
-    return Annotations.concatenate(parts if kind == "coco_results" else _told_apart(parts, files))
+    if kind == "coco_results":
+        return Annotations.concatenate(parts)
+    return Annotations.concatenate(_told_apart(_with_splits(parts, [split_of(name, kind) for name in files]), files))
 
 
 def _read_yolo(files: list[str], others: list[str], above: Path | None, context: Context, whole: bool) -> Annotations:
@@ -97,6 +106,16 @@ def _parse(kind: str, document: Document, context: Context) -> Annotations:
     module, function = _READERS.get(kind, (kind, "read"))
     found: Annotations = getattr(import_module(f"kenpin.formats.{module}"), function)(document, context)
     return found
+
+
+def _with_splits(parts: list[Annotations], splits: list[str | None]) -> list[Annotations]:
+    """One split alone is simply the data that the user gave, whatever its file is called."""
+    if len(set(splits)) < 2:
+        return parts
+    return [
+        replace(part, answers=tuple(replace(answer, split=split) for answer in part.answers))
+        for part, split in zip(parts, splits, strict=True)
+    ]
 
 
 def _told_apart(parts: list[Annotations], files: list[str]) -> list[Annotations]:

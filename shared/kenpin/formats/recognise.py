@@ -18,6 +18,7 @@ FORMATS = {
     "yolo": "YOLO",
     "kitti": "KITTI",
     "csv": "CSV",
+    "detections": "Kenpin detections",
     "coco_results": "COCO results",
 }
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -30,7 +31,7 @@ _KITTI = re.compile(rf"[^\s:]+(?:[ \t]+{_NUMBER}){{14,15}}[ \t]*(?:[\r\n]|$)", r
 _COMPANION = re.compile(
     r"(readme|licen[cs]e|source).*|(classes|labels|train|val|valid|test|trainval)\.txt", re.IGNORECASE
 )
-_SPLITS = {"train", "val", "valid", "validation", "test"}
+_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 
 
 def choose_files(context: Context, only: str | None = None) -> tuple[str | None, list[str]]:
@@ -56,7 +57,7 @@ def choose_files(context: Context, only: str | None = None) -> tuple[str | None,
     for name, kind in kinds.items():
         if chosen and name not in files and (kind in FORMATS or not _is_text(name)):
             context.notices.add(f"Only the {FORMATS[chosen]} files were read, not these", name)
-    splits = sorted({word for name in files for word in re.findall("[a-z]+", _split_hint(name, chosen))} & _SPLITS)
+    splits = sorted({split for name in files if (split := split_of(name, chosen))})
     if len(splits) > 1:
         context.notices.add("Several splits were read together; to use one, name its folder or file", ", ".join(splits))
     return chosen, sorted(files)
@@ -66,8 +67,10 @@ def _folder(name: str) -> str:
     return name.rpartition("/")[0]
 
 
-def _split_hint(name: str, kind: str | None) -> str:
-    return (name if kind in ("coco", "cvat") else _folder(name)).lower()
+def split_of(name: str, kind: str | None) -> str | None:
+    """The split that a file's path names. A file for one image may be called anything, so only its folders count."""
+    words = re.findall("[a-z]+", (name if kind in ("coco", "cvat") else _folder(name)).lower())
+    return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
 
 
 def _is_text(name: str) -> bool:
@@ -106,7 +109,7 @@ def _json_format(document: Document) -> str | None:
         return None
     keys = document.decode(document.records[0], dict[str, Raw]).keys()
     if "image" in keys and keys & {"objects", "detections"}:
-        return "kenpin"
+        return "kenpin" if "objects" in keys else "detections"
     if "images" in keys and keys & {"annotations", "categories"}:
         return "coco"
     if {"image_id", "category_id"} <= keys:

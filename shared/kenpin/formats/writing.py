@@ -79,9 +79,9 @@ def _image(answer: Answer) -> _Image:
 
 
 def own_split(answer: Answer) -> str:
-    """The split that an image's folders name, or else "train"."""
+    """The split that an image's folders name, or else that of its annotation file, or else "train"."""
     named = filter(None, map(_SPLIT_FOLDER.fullmatch, reversed(path_parts(answer.image)[:-1])))
-    return next((found[1].lower() for found in named), "train")
+    return next((found[1].lower() for found in named), answer.split or "train")
 
 
 def _unique_stems(images: Iterable[_Image]) -> dict[_Image, str]:

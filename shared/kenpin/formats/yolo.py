@@ -33,7 +33,7 @@ def read_all(files: list[str], finder: ClassFinder, context: Context, *, whole: 
         labelled = {in_truth.find(answer.image) for answer in answers}
         empty = [replace(each, annotator=None) for name, each in truth.items() if name not in labelled]
     else:
-        empty = _backgrounds(answers, context)
+        empty = _backgrounds(answers, context) if context.backgrounds else []
     return replace(found, answers=(*found.answers, *empty))
 
 

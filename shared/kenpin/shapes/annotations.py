@@ -1,7 +1,7 @@
 """The one in-memory form of every annotation file, of truth and of detections alike."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Self
 
@@ -28,6 +28,8 @@ class Answer:
     # The coordinates are fractions of an image whose size is unknown: YOLO labels without their photos.
     # Pass sets through `kenpin.formats.share_sizes` before comparing them.
     fractional: bool = False
+    # The split of a data set that the annotation file belongs to: "train", "val" or "test".
+    split: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

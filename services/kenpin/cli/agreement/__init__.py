@@ -70,7 +70,8 @@ def agreement(
         raise KenpinError(
             "--quorum and --mark-unresolved shape the consensus. Say where to write it: --consensus PATH."
         )
-    sets = formats.share_sizes(*(formats.read(file, images=images) for file in files))
+    # A folder of photos that all annotators share does not tell which of them each was given.
+    sets = formats.share_sizes(*(formats.read(file, images=images, backgrounds=images is None) for file in files))
     answers = join_sources(dict(zip(source_names(files), sets, strict=True)))
     result = measure_agreement(answers, iou=iou, shapes=shapes, max_images=max_images)
     say_notes(result.notices)
