@@ -89,7 +89,7 @@ def test_both_models_are_compared_as_they_are_served(tested, tiny):
     same = add_version(tested, tiny, LABELS)
     set_policy(tested, labels=["red", "green"], per_label={"green": {"confidence": 0.95}})
     compared = promote(tested, same, dry_run=True)
-    assert [each["recall"]["value"] for each in compared["result"]["scores"].values()] == pytest.approx([1 / 3] * 2)
+    assert [each["recall"]["value"] for each in compared["result"]["scores"].values()] == pytest.approx([1 / 2] * 2)
     assert [each["precision"]["value"] for each in compared["result"]["scores"].values()] == [1, 1]
     assert (compared["result"]["refused"], compared["switch"]) == (False, None)
     assert promote(tested, same, confidence=0.95)["result"]["refused"]

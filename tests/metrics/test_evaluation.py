@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from kenpin.cli import evaluate as command
 from kenpin.store import models
 from kenpin.vision.detector import Detector
-from tests.support.data_sets import SEEN, labelled_photos, lines, photos, records, upload, zipped
+from tests.support.data_sets import MISSED, SEEN, labelled_photos, lines, objects, photos, records, upload, zipped
 from tests.support.fixtures import on_both_databases
 from tests.support.models import tiny_model
 from tests.support.reviewing import set_policy
@@ -94,6 +94,14 @@ def test_the_detections_counted_are_those_that_a_job_would_get(service, truth, p
     assert counts(result) == expected
     assert sum(expected[:2]) == PHOTOS * len(served)
     assert result["coco"]["ap"] == pytest.approx(1 if "labels" in policy else 2 / 3)
+
+
+def test_a_label_of_the_policy_is_scored_however_the_truth_spells_it(service):
+    lemon = [{"image": "0.png", "objects": [*objects(SEEN[0]), MISSED | {"label": "Lemon"}]}]
+    dataset_id = upload(service.api, zipped(photos(1) | {"labels.jsonl": lines(lemon)}), labelled_by="generated")
+    do_runs(service)
+    set_policy(service, labels=["red"], extra_labels=["lemon"])
+    assert counts(evaluated(service, dataset_id=dataset_id)["result"]) == [1, 1, 1]
 
 
 def test_another_threshold_gives_what_a_new_evaluation_at_it_would(service, truth):

@@ -1,5 +1,6 @@
 """An evaluation: what `kenpin evaluate` does, on stored data sets and models."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,7 @@ from kenpin.reports.model_run import Found, locate_photos, run_model
 from kenpin.shapes.annotations import Annotations, Answer
 from kenpin.stats.evaluation.align import Selection
 from kenpin.stats.evaluation.study import DEFAULT_CONFIDENCE, Settings
+from kenpin.stats.names import label_key
 from kenpin.store import datasets, evaluations, models
 from kenpin.store.dataset_contents import Opened, opened
 from kenpin.store.evaluations import Contender, Plan
@@ -34,7 +36,11 @@ def run(work: Work) -> dict[str, Any]:
         settings = Settings(
             found.confidence,
             plan.iou,
-            Selection(plan.rename, plan.labels or _in_scope(plan, truth.annotations, found.objects), plan.annotator),
+            Selection(
+                plan.rename,
+                plan.labels or in_scope(plan.scope, plan.rename, truth.annotations, found.objects),
+                plan.annotator,
+            ),
             _given(precision=plan.min_precision, recall=plan.min_recall),
             _given(precision=plan.want_precision, recall=plan.want_recall),
             other.confidence if other else None,
@@ -108,9 +114,10 @@ def _on_one_scale(found: Annotations, confidence: float, per_label: dict[str, fl
     return replace(found, scores=scores, notices=(*found.notices, notice))
 
 
-def _in_scope(plan: Plan, truth: Annotations, found: Annotations) -> list[str]:
-    known = {*truth.label_names, *found.label_names}
-    return list(dict.fromkeys(plan.rename.get(label, label) for label in plan.scope or () if label in known))
+def in_scope(scope: Sequence[str] | None, rename: Mapping[str, str], *sets: Annotations) -> list[str]:
+    """Those of the policy's labels that occur, as a selection names them."""
+    known = {label_key(name) for each in sets for name in each.label_names}
+    return list(dict.fromkeys(rename.get(label, label) for label in scope or () if label_key(label) in known))
 
 
 def _given(**values: float | None) -> dict[str, float]:

@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from kenpin.errors import ConflictError
-from kenpin.metrics.kinds.evaluation import detections_of
+from kenpin.metrics.kinds.evaluation import detections_of, in_scope
 from kenpin.reports.evaluation import Provenance, build_report
 from kenpin.reports.model_run import Found, locate_photos
 from kenpin.reports.training import Scores
 from kenpin.shapes.annotations import Annotations
+from kenpin.stats.evaluation.align import Selection
 from kenpin.stats.evaluation.study import Settings
 from kenpin.stats.names import label_key, some
 from kenpin.stats.promotion import judge
@@ -43,7 +44,9 @@ def run(work: Work) -> dict[str, Any]:
         named = f"{dataset.name} (test set, frozen on {dataset.frozen_at:%Y-%m-%d})"
         photos = dataset.contents.photos_sha256 if dataset.contents else None
         provenance = Provenance(named, new.source, old.source, dataset.labelled_by, photos)
-        settings = Settings(new.confidence, baseline_confidence=old.confidence)
+        scope = None if plan.live_rules["labels"] is None else [*labels, *live_labels, *plan.rules["extra_labels"]]
+        selection = Selection(only=in_scope(scope, {}, truth.annotations, new.objects, old.objects))
+        settings = Settings(new.confidence, selection=selection, baseline_confidence=old.confidence)
         report = build_report(
             truth.annotations, new.objects, provenance, settings, photos=truth.photo, baseline=old.objects
         )
