@@ -8,8 +8,11 @@ from sqlalchemy import Connection
 
 from kenpin.cli.options import label_names, model_path
 from kenpin.cli.wiring import reaching_the_database
+from kenpin.errors import ConflictError
+from kenpin.stats.promotion import fit_policy
 from kenpin.store import accounts, models, projects, schema, sign_ins
 from kenpin.store.backend import Backend
+from kenpin.store.projects import Project
 from kenpin.vision.download import sha256_of
 from kenpin.vision.inspection import inspect_model
 
@@ -42,7 +45,24 @@ def _choose_model(backend: Backend) -> None:
     with backend.db.write() as connection:
         schema.lock_set_up(connection)
         model = source if isinstance(source, models.Model) else models.add(connection, backend.files, path, source)
+        before = projects.by_name(connection)
         models.make_default(connection, model)
+        for project in before:
+            _fit_policy(connection, project)
+
+
+def _fit_policy(connection: Connection, before: Project) -> None:
+    """A policy that is limited to the labels of the model before would hide all that the new one finds."""
+    old, new = before.model, projects.get(connection, before.name).model
+    if new.id == old.id:
+        return
+    written = projects.lock_policy(connection, before.name)
+    try:
+        fitted = fit_policy(written, old.labels, new.labels, same_family=old.family == new.family)
+    except ConflictError as error:
+        raise ConflictError(f"Project '{before.name}' cannot change to {new.name}. {error}") from error
+    if fitted != written:
+        projects.set_policy(connection, before.name, fitted, author_id=None)
 
 
 def _ensure_administrator(connection: Connection, backend: Backend, url: str | None) -> str | None:
