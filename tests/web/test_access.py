@@ -84,11 +84,14 @@ def test_an_administrator_of_one_project_cannot_make_keys(service):
     assert service.api.post("/v1/keys", json={"name": "x"}, headers=service.key("admin", "default")).status_code == 403
 
 
-def test_a_revoked_admin_key_does_not_come_back_with_a_restart(service):
+@pytest.mark.parametrize(("revoke", "people"), [(accounts.revoke, []), (accounts.revoke_key, ["admin"])])
+def test_a_revoked_admin_key_does_not_come_back_with_a_restart(service, visitor, revoke, people):
+    sign_in(visitor, ADMIN_KEY)
     with service.db.write() as connection:
-        accounts.revoke(connection, "admin")
+        revoke(connection, "admin")
         accounts.set_admin_key(connection, ADMIN_KEY)
-    assert service.api.get("/v1/me").status_code == 401
+        assert ([each.name for each in accounts.people(connection)], accounts.keys(connection)) == (people, [])
+    assert [caller.get("/v1/me").status_code for caller in (service.api, visitor)] == [401, 401]
 
 
 def test_a_new_admin_key_ends_the_old_key_and_its_sign_ins(service, visitor):

@@ -37,4 +37,4 @@ def list_keys(data_dir: DataDir = None) -> None:
 def revoke(name: str, data_dir: DataDir = None) -> None:
     """Refuse a key from now on."""
     with transaction(data_dir) as connection:
-        accounts.revoke(connection, name)
+        accounts.revoke_key(connection, name)

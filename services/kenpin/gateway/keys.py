@@ -48,7 +48,7 @@ def revoke_key(key_id: str, caller: Caller, store: Store) -> None:
     with store.db.write() as connection:
         if accounts.get(connection, key_id).id == caller.id:
             raise ConflictError("You cannot revoke your own access. Use another administrator's key.")
-        accounts.revoke(connection, key_id)
+        accounts.revoke_key(connection, key_id)
 
 
 @key_pages.get("/keys")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from kenpin.errors import ConflictError, ForbiddenError, NotFoundError
 from kenpin.store import projects
@@ -99,6 +99,22 @@ def revoke(connection: Connection, id_or_name: str) -> None:
     """End a key, or a person's access and sign-ins, at once."""
     account = get(connection, id_or_name)
     connection.execute(update(accounts).where(accounts.c.id == account.id).values(revoked_at=now()))
+
+
+def revoke_key(connection: Connection, id_or_name: str) -> None:
+    """End a key. A person who had it keeps their account, and signs in again with a password or a link."""
+    account = get(connection, id_or_name)
+    if not account.is_person:
+        revoke(connection, account.id)
+        return
+    this = accounts.c.id == account.id
+    if (key_hash := connection.scalar(select(accounts.c.key_hash).where(this))) is None:
+        raise NotFoundError(f"'{account.name}' is a person and has no key.")
+    connection.execute(update(accounts).where(this).values(key_hash=None))
+    connection.execute(delete(tokens).where(tokens.c.account_id == account.id))  # The key may have signed in.
+    # On record, so that KENPIN_ADMIN_KEY does not bring it back.
+    ended = account.model_dump() | {"id": new_id(), "is_person": False, "key_hash": key_hash, "revoked_at": now()}
+    connection.execute(insert(accounts), ended)
 
 
 def exists_any(connection: Connection) -> bool:
