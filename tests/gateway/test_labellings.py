@@ -7,7 +7,8 @@ import pytest
 from kenpin.review import deadlines
 from tests.support.data_sets import MISSED, SEEN, objects, photos, zipped
 from tests.support.fixtures import on_both_databases
-from tests.support.reviewing import Reviewer, set_policy
+from tests.support.models import scene, things
+from tests.support.reviewing import DOUBTFUL, SURE, Reviewer, set_policy
 from tests.support.runs import do_runs
 
 DRAWN = objects(SEEN[0])
@@ -90,12 +91,69 @@ def test_what_a_deadline_settles_never_gets_into_the_test_set(service, reviewers
         reviewer.answer(DRAWN)
     service.api.post(f"{url}/stop").raise_for_status()
     deadlines.sweep(service.db)
-    jobs = service.api.get("/v1/jobs").json()["items"]
-    assert (jobs[0]["status"], jobs[0]["result"]["decided_by"]) == ("done", "model")
+    assert service.api.get("/v1/jobs").json()["items"][0]["result"]["decided_by"] == "model"
 
     dataset, labels = frozen(service, url)
     assert labels == {"0.png": DRAWN}
     assert dataset["contents"]["notices"] == ["Photos left out for too few answers: 2 of 3."]
+
+
+def batch_of(service, *pairs):
+    batch = service.api.post("/v1/batches", files={"files": ("0.png", scene(*things(*pairs)))}).json()
+    service.work()
+    return batch
+
+
+@pytest.mark.parametrize("answered_first", [False, True])
+def test_stopping_gives_a_waiting_caller_its_review_back(service, reviewers, answered_first):
+    set_policy(service, audit_rate=0)
+    batch = service.api.post("/v1/batches", files={"files": ("0.png", scene(*things(DOUBTFUL)))}).json()
+    if answered_first:
+        service.work()
+    url = f"/v1/labellings/{start(service, batch).json()['id']}"
+    service.work()
+    service.api.post(f"{url}/stop").raise_for_status()
+    deadlines.sweep(service.db)
+    assert service.api.get("/v1/jobs").json()["items"][0]["status"] == "in_review"
+    assert reviewers[0].answer(DRAWN)["blind"] is False
+    assert service.api.get("/v1/jobs").json()["items"][0]["result"]["author"] == "reviewer-1"
+
+
+def test_second_opinions_that_upheld_the_model_give_the_photo_their_boxes(service, reviewers):
+    set_policy(service, audit_rate=0, second_opinion_rate=1)
+    batch = batch_of(service, SURE)
+    [found] = service.api.get("/v1/jobs").json()["items"][0]["result"]["detections"]
+    tighter = [{"label": found["label"], "box": [found["box"][0] + 1, *found["box"][1:]]}]
+    for reviewer in reviewers:
+        reviewer.answer(tighter)
+    assert frozen(service, f"/v1/labellings/{start(service, batch).json()['id']}")[1] == {"0.png": tighter}
+
+
+@on_both_databases
+def test_a_batch_whose_doubtful_photos_the_reviewers_have_seen_is_refused(service, reviewers):
+    set_policy(service, audit_rate=0)
+    batch = batch_of(service, DOUBTFUL)
+    reviewers[0].answer()
+    assert "For 1 of the photos" in start(service, batch, reviewers=["reviewer-1", "reviewer-2"]).json()["detail"]
+    assert start(service, batch, reviewers=["admin", "reviewer-2"]).json()["photos"]["waiting"] == 1
+
+
+def test_test_photos_stay_away_from_clients_exports_and_the_policy_preview(service, reviewers):
+    set_policy(service, audit_rate=0)
+    url = labelling_of(service, photos(1))
+    job_id = [reviewer.answer(DRAWN) for reviewer in reviewers][-1]["job_id"]
+    batch, client = {"batch_id": service.api.get(url).json()["batch_id"]}, service.key("client")
+    assert service.api.get("/v1/batches", headers=client).json()["items"] == []
+    assert service.api.get("/v1/jobs", params=batch, headers=client).json()["items"] == []
+    for path in (f"/v1/jobs/{job_id}", f"/v1/jobs/{job_id}/image"):
+        assert [service.api.get(path, headers=headers).status_code for headers in (client, None)] == [404, 200]
+    assert service.api.post("/v1/projects/default/policy/preview", json={}).json()["jobs"] == 0
+
+    frozen(service, url)
+    service.job(image=photos(1)["0.png"], expected_counts='{"red": 9}')
+    reviewers[0].answer()
+    assert service.api.get("/v1/reviews/export").status_code == 404
+    assert service.api.get("/v1/reviews/export", params=batch).status_code == 200
 
 
 def test_an_answer_taken_back_after_the_request_stops_the_freezing(service, reviewers):

@@ -46,7 +46,13 @@ def test_below_the_floor_of_free_disk_new_jobs_get_507_and_reading_goes_on(servi
 @without_room
 def test_a_full_disk_is_not_blamed_on_the_photos_of_a_batch(service):
     assert service.api.post("/v1/batches", files={"images": ("a.png", scene())}).status_code == 507
-    assert not any(batch["progress"]["refused"] for batch in service.api.get("/v1/batches").json()["items"])
+    assert service.api.get("/v1/batches").json()["items"] == []
+
+
+def test_an_upload_that_would_pass_the_floor_is_refused_before_it_is_received(service, monkeypatch):
+    monkeypatch.setattr(service.backend.files, "free_bytes", lambda: service.backend.settings.min_free_bytes + 10**5)
+    sent = [service.api.post("/v1/batches", files={"files": ("a.bmp", bytes(size))}) for size in (10**6, 10**4)]
+    assert [each.status_code for each in sent] == [507, 202]
 
 
 @pytest.mark.parametrize(("code", "status"), [(errno.ENOSPC, 507), (errno.EIO, 503)])

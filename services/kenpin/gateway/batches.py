@@ -47,6 +47,7 @@ def _described_form(fields: type[Body]) -> dict[str, Any]:
 
 
 async def _upload(request: Request, store: Store) -> AsyncIterator[Spool]:
+    store.files.require_room(int(request.headers.get("content-length", 0)))
     async with spooled(request, store.settings.data_dir, batch_intake.most_files(store.settings)) as spool:
         yield spool
 
@@ -120,7 +121,7 @@ def close_batch(batch: PathBatch, store: Store) -> Batch:
 
 @router.get("/batches")
 def list_batches(query: Annotated[BatchQuery, Query()], caller: Caller, store: Store) -> Page[Batch]:
-    """Batches, the newest first."""
+    """Batches, the newest first, without those that were sent only to be labelled."""
     conditions = [] if caller.projects is None else [batch_table.c.project.in_(caller.projects)]
     wanted = [batch_table.c[name] == text for name in ("project", "name") if (text := getattr(query, name))]
     if query.project:
@@ -128,7 +129,7 @@ def list_batches(query: Annotated[BatchQuery, Query()], caller: Caller, store: S
     if query.cursor:
         wanted.append(batch_table.c.id < query.cursor)
     with store.db.read() as connection:
-        found = batches.newest_first(connection, [*conditions, *wanted], query.limit + 1)
+        found = batches.newest_first(connection, [*conditions, *wanted, ~batches.IS_FOR_LABELLING], query.limit + 1)
     return Page[Batch].of(found, query.limit, lambda batch: batch.id)
 
 

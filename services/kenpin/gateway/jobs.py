@@ -76,7 +76,7 @@ async def submit_job(
 def list_jobs(query: Annotated[JobQuery, Query()], caller: Caller, store: Store) -> Page[Job]:
     """Jobs, the newest first. Photos that were sent only to be labelled are listed only by their `batch_id`."""
     conditions = query.conditions()
-    if query.batch_id is None:
+    if query.batch_id is None or caller.role != Role.ADMIN:
         conditions.append(~job_table.c.labelling)
     if query.project is not None:
         caller.require(query.project)
@@ -106,6 +106,8 @@ async def get_job(
 async def visible_job(job_id: str, caller: Caller, store: Store) -> Job:
     job = await store.db.look_up(lambda connection: jobs.get(connection, job_id))
     caller.require(job.project)
+    if job.labelling and caller.role != Role.ADMIN:
+        raise NotFoundError(f"There is no job '{job_id}'.")
     return job
 
 

@@ -37,7 +37,7 @@ class Preview(BaseModel):
 @router.post("/projects/{name}/policy/preview")
 def preview_policy(body: PolicyChange, project: PathProject, store: Store) -> Preview:
     """What share of recent jobs the policy would send to review, before and after this change. Nothing is saved."""
-    recent = select(*jobs.c["id", "expected_counts"]).where(jobs.c.project == project.name)
+    recent = select(*jobs.c["id", "expected_counts"]).where(jobs.c.project == project.name, ~jobs.c.labelling)
     last = recent.order_by(jobs.c.id.desc()).limit(RECENT_JOBS).subquery()
     with store.db.read() as connection:
         written = projects.policy_at(connection, project.name, project.policy_version)

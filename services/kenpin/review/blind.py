@@ -6,7 +6,6 @@ A second opinion, which the policy drew, never delays the caller, and changes a 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
 
 from kenpin.errors import ConflictError, NotFoundError
@@ -53,11 +52,6 @@ def consensus_of(given: Sequence[Row[*tuple[Any, ...]]]) -> "Consensus | None":
     return find_consensus(Annotations.from_detections(usable)) if len(usable) > 1 else None
 
 
-def fused(consensus: "Consensus") -> Detections:
-    found = consensus.annotations
-    return Detections(found.boxes, np.array(found.label_names, dtype=object)[found.label], found.scores)
-
-
 def take_answer(
     connection: Connection, job: LockedJob, project: Project, found: Detections | None, author_id: str, note: str | None
 ) -> None:
@@ -74,7 +68,8 @@ def conclude_if_complete(connection: Connection, job: LockedJob, project: Projec
     given = answers_to(connection, job.id)
     consensus, usable = consensus_of(given), [each.objects is not None for each in given]
     if not given:
-        outcomes.stop_waiting(connection, job, project)
+        if not _resume_review(connection, job):
+            outcomes.stop_waiting(connection, job, project)
         _close(connection, job, Outcome.EXPIRED, None)
     elif len(given) == 1 or not any(usable):
         last = given[-1]
@@ -83,7 +78,7 @@ def conclude_if_complete(connection: Connection, job: LockedJob, project: Projec
         _close(connection, job, Outcome.SINGLE if len(given) == 1 else Outcome.AGREED, revision)
     elif all(usable) and consensus and consensus.agreed:
         note = f"Blind answers agreed: {', '.join(each.author for each in given)}."
-        revision = _settle(connection, job, project, fused(consensus), given[-1].author_id, note)
+        revision = _settle(connection, job, project, consensus.fused, given[-1].author_id, note)
         _close(connection, job, Outcome.AGREED, revision)
     else:
         _change(connection, job, outcome=Outcome.DISPUTED)
@@ -113,6 +108,13 @@ def reopen(connection: Connection, job: LockedJob, seat: Review) -> None:
     if stands_alone or has_failed or blind_round.revision is not None:
         outcomes.restore(connection, job, 1 if blind_round.sampled else job.revision - (not has_failed))
     _change(connection, job, outcome=Outcome.COLLECTING, revision=None, closed_at=None, deadline=seat.deadline)
+
+
+def _resume_review(connection: Connection, job: LockedJob) -> bool:
+    """A round that is stopped early gives way to the review that it replaced, while that has time left."""
+    replaced = (reviews.c.job_id == job.id) & (reviews.c.kind == Kind.REVIEW) & (reviews.c.state == State.CANCELLED)
+    resumed = update(reviews).where(replaced, reviews.c.deadline > now()).values(state=State.OPEN, closed_at=None)
+    return job.status == Status.IN_REVIEW and connection.execute(resumed).rowcount > 0
 
 
 def _settle(

@@ -139,7 +139,7 @@ def _dispute(connection: Connection, job_id: str, caller: Account) -> Dispute:
 
 def _taken_apart(consensus: "Consensus", authors: Sequence[str]) -> tuple[list[DrawnObject], list[Difference]]:
     """The objects of a consensus that were unanimous, and each conflict with the object that it gave, if any."""
-    fused = blind.fused(consensus)
+    fused = consensus.fused
     objects = [DrawnObject.model_validate(each) for each in review_results.as_objects(fused)]
     unanimous, differences = np.ones(len(objects), bool), []
     for conflict in consensus.conflicts:

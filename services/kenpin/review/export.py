@@ -12,11 +12,11 @@ from zipfile import ZipFile
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Connection, select
 
 from kenpin.errors import NotFoundError
 from kenpin.shapes.annotations import Answer
-from kenpin.store import projects, review_sets
+from kenpin.store import datasets, projects, review_sets
 from kenpin.store.backend import Backend
 from kenpin.store.jobs import JobFilter
 from kenpin.store.tables.jobs import jobs
@@ -46,16 +46,20 @@ class ZipResponse(StreamingResponse):
 
 @router.get("/reviews/export", response_class=ZipResponse)
 def export_reviewed_images(query: Annotated[ExportQuery, Query()], caller: Caller, store: Store) -> ZipResponse:
-    """Every image that a person has answered, with the last answer. Empty images are in it, unusable ones are not."""
+    """Every image that a person has answered, with the last answer. Empty images are in it, unusable ones are not.
+
+    Photos of test sets, and those being labelled for one, are exported only by their `batch_id`.
+    """
     from kenpin.formats import write
 
     name = query.project or caller.home_project
     caller.require(name)
     conditions = JobFilter(**query.model_dump(include={"source", "batch_id", "since", "until"})).conditions()
     with store.db.read() as connection:
-        reviewed = review_sets.reviewed_images(connection, projects.get(connection, name), *conditions)
         hashes = select(jobs.c.id, jobs.c.sha256).join(reviews).where(reviews.c.project == name, *conditions)
         sha256 = dict(connection.execute(hashes).all())
+        spared = [] if query.batch_id else _without_test_photos(connection, store, name, sha256)
+        reviewed = review_sets.reviewed_images(connection, projects.get(connection, name), *conditions, *spared)
     if not reviewed.answers:
         raise NotFoundError(f"Project '{name}' has no reviewed images{' that fit' if conditions else ' yet'}.")
 
@@ -76,6 +80,16 @@ def export_reviewed_images(query: Annotated[ExportQuery, Query()], caller: Calle
         }
         cleanup.pop_all()
     return ZipResponse(_pieces(file), headers=headers)
+
+
+def _without_test_photos(
+    connection: Connection, store: Backend, project: str, sha256: dict[str, str]
+) -> list[ColumnElement[bool]]:
+    """A model that is trained elsewhere on an export must not learn the photos that will judge it."""
+    frozen = {
+        digest for each in datasets.frozen(connection, project) for digest in datasets.photo_digests(store.files, each)
+    }
+    return [~jobs.c.labelling, jobs.c.id.not_in([job_id for job_id, digest in sha256.items() if digest in frozen])]
 
 
 def _photo(store: Backend, answer: Answer) -> bytes | None:

@@ -54,6 +54,7 @@ class Job(Answer):
     media_type: str
     expected_counts: dict[str, int] | None
     batch_id: str | None
+    labelling: bool
     error: str | None
     created_at: datetime
     finished_at: datetime | None

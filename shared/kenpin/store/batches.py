@@ -59,6 +59,9 @@ _UNSETTLED = (
     .order_by(jobs.c.id.desc())
     .limit(1)
 )
+IS_FOR_LABELLING = func.coalesce(
+    select(jobs.c.labelling).where(jobs.c.batch_id == batches.c.id).limit(1).scalar_subquery(), False
+)
 
 
 def create(
@@ -93,7 +96,7 @@ def finish_if_settled(connection: Connection, batch_id: str) -> None:
     batch = connection.execute(_LOCK, {"batch": batch_id}).first()
     if batch and batch.closed_at and not batch.finished_at and not connection.scalar(_UNSETTLED, {"batch": batch_id}):
         connection.execute(update(batches).where(batches.c.id == batch_id).values(finished_at=now()))
-        if not connection.scalar(select(jobs.c.labelling).where(jobs.c.batch_id == batch_id).limit(1)):
+        if not connection.scalar(select(IS_FOR_LABELLING).select_from(batches).where(batches.c.id == batch_id)):
             events.emit(connection, batch.project, events.Kind.BATCH_FINISHED, get(connection, batch_id))
 
 

@@ -61,11 +61,11 @@ class Files:
         """On the disk of the data folder."""
         return shutil.disk_usage(self._root).free
 
-    def require_room(self) -> None:
+    def require_room(self, wanted_bytes: int = 0) -> None:
         """Refuse new work below the floor, so that the work in hand has room to finish."""
-        if (free := self.free_bytes()) < self._min_free_bytes:
-            floor = f"{self._min_free_bytes / 1e6:,.0f} MB"
-            raise StorageFullError(f"The disk has {free / 1e6:,.0f} MB free; KENPIN_MIN_FREE_BYTES asks for {floor}.")
+        if (free := self.free_bytes()) < (needed := self._min_free_bytes + wanted_bytes):
+            asking = "this upload and KENPIN_MIN_FREE_BYTES ask" if wanted_bytes else "KENPIN_MIN_FREE_BYTES asks"
+            raise StorageFullError(f"The disk has {free / 1e6:,.0f} MB free; {asking} for {needed / 1e6:,.0f} MB.")
 
     def check(self) -> None:
         """Raise what storing a photo now would raise."""

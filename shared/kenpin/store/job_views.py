@@ -74,6 +74,7 @@ class Job(BaseModel):
     media_type: str
     expected_counts: dict[str, int] | None
     batch_id: str | None
+    labelling: bool = Field(description="Sent only to be labelled for a test set. Only administrators see such jobs.")
     error: str | None = Field(description="Why the job failed.")
     created_at: datetime
     finished_at: datetime | None

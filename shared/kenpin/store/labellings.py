@@ -20,7 +20,7 @@ from kenpin.store.tables.core import Role
 from kenpin.store.tables.datasets import datasets
 from kenpin.store.tables.jobs import Status, jobs
 from kenpin.store.tables.labellings import labellings
-from kenpin.store.tables.reviews import Kind, Outcome, State, reviews, rounds
+from kenpin.store.tables.reviews import Kind, Outcome, State, reviews, rounds, sightings
 
 _NO_HURRY = timedelta(days=365)
 _JOBS_AT_ONCE = 25
@@ -99,6 +99,11 @@ def start(
             raise ConflictError("This batch has been sent for labelling already.")
         if isinstance(reviewers, int) and reviewers > (able := len(candidates(connection, project))):
             raise KenpinError(f"Only {able} may review in this project. Add people, or ask for fewer answers.")
+        if seen := _seen_by_too_many(connection, project, batch_id, reviewers):
+            raise ConflictError(
+                f"For {seen:,} of the photos, fewer than two of the reviewers have not seen the result. "
+                "Those are the doubtful ones, and a set without them would flatter any model. Choose other reviewers."
+            )
         photos = connection.execute(select(jobs).where(jobs.c.batch_id == batch_id).order_by(jobs.c.id)).all()
     if not photos:
         raise KenpinError("The batch has no usable photo.")
@@ -154,6 +159,23 @@ def freeze(connection: Connection, labelling_id: str, author_id: str) -> Labelli
     )
     connection.execute(update(labellings).where(labellings.c.id == labelling_id).values(run_id=run.id))
     return get(connection, labelling_id)
+
+
+def _seen_by_too_many(connection: Connection, project: str, batch_id: str, reviewers: int | Sequence[str]) -> int:
+    """How many photos of a batch can no longer get two blind answers from these reviewers."""
+    if isinstance(reviewers, int):
+        people = {person.id for person in candidates(connection, project)}
+    else:
+        people = {accounts.get(connection, name).id for name in reviewers}
+    seen = (
+        select(jobs.c.id)
+        .select_from(jobs.join(sightings).outerjoin(rounds, rounds.c.job_id == jobs.c.id))
+        .where(jobs.c.batch_id == batch_id, STATE == "unanswered", sightings.c.saw_result)
+        .where(sightings.c.account_id.in_(people))
+        .group_by(jobs.c.id)
+        .having(func.count() > len(people) - 2)
+    )
+    return len(connection.scalars(seen).all())
 
 
 def _labelling(connection: Connection, row: Row[Any]) -> Labelling:

@@ -50,15 +50,16 @@ def open_for_result(
     goes_first = policy.audit_rate > 0 and random.random() < RANDOM_FIRST
     hours_ahead = MOST_URGENT if goes_first else urgency(routing.reasons, routing.doubt)
     rank = _rank(hours_ahead if routed else _NOBODY_WAITS, in_batch=job.batch_id is not None)
+    deadline = deadline_from_now(project)
     earlier_round = connection.scalar(_ROUND, {"job": job.id})
     blind = earlier_round == Outcome.COLLECTING
     if sampled and not earlier_round and len(reviewers_of(connection, project.name)) >= policy.second_opinion_reviewers:
         seats = [None] * policy.second_opinion_reviewers
-        _open_round(connection, job.id, project, seats, rank, deadline_from_now(project), sampled=True)
+        _open_round(connection, job.id, project, seats, rank, deadline, sampled=True)
         blind = True
-    ready = {"prior_revision": 1, "deadline": deadline_from_now(project)}
+    ready = {"prior_revision": 1, "deadline": deadline}
     if routed:
-        state = {"state": State.CANCELLED, "closed_at": now()} if blind else ready
+        state = ready | ({"state": State.CANCELLED, "closed_at": now()} if blind else {})
         connection.execute(_INSERT, _review(job.id, project, Kind.REVIEW, rank) | state)
     if audit_rank is not None:
         state = {"state": State.PENDING} if routed or blind else ready

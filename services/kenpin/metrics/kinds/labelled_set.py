@@ -7,7 +7,9 @@ from sqlalchemy import Connection, Row, select
 from kenpin.errors import ConflictError
 from kenpin.reports.text import counted
 from kenpin.shapes.annotations import Annotations, Answer
-from kenpin.store import dataset_contents, intake, labellings
+from kenpin.shapes.detections import Detections
+from kenpin.stats.agreement import find_consensus
+from kenpin.store import dataset_contents, intake, labellings, projects, review_sets
 from kenpin.store.labellings import STATE, Labelling
 from kenpin.store.review_results import revision_of, standing_answers
 from kenpin.store.tables.core import accounts
@@ -27,11 +29,10 @@ def run(work: Work) -> dict[str, Any]:
         photos = labelling.photos
         if photos.why_not_ready or len(settled) != photos.agreed + photos.adjudicated:
             raise ConflictError("A reviewer has taken an answer back. Freeze it again when all photos are settled.")
-        # The round's own revision: a later one may be by somebody who was not blind.
         found = Annotations.from_detections(
             (
                 Answer(job.filename or job.id, job.width, job.height, image_id=job.id),
-                revision_of(connection, job.id, job.settled),
+                _labels(connection, labelling, job),
             )
             for job in work.track("Reading the labels", settled)
         )
@@ -65,6 +66,15 @@ def _settled(connection: Connection, labelling: Labelling) -> list[Row[Any]]:
             .order_by(jobs.c.id)
         )
     )
+
+
+def _labels(connection: Connection, labelling: Labelling, job: Row[Any]) -> Detections:
+    """What the round settled on: a later revision may be by somebody who was not blind."""
+    if job.settled is not None:
+        return revision_of(connection, job.id, job.settled)
+    # Second opinions that upheld the job's result made no revision.
+    project = projects.get(connection, labelling.project)
+    return find_consensus(review_sets.blind_answers(connection, project, jobs.c.id == job.id)).fused
 
 
 def _labelled_by(connection: Connection, labelling: Labelling, settled: list[Row[Any]]) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from kenpin.errors import KenpinError
 from kenpin.shapes.annotations import Annotations
 from kenpin.shapes.arrays import Bools, Floats, Ints, Objects
+from kenpin.shapes.detections import Detections
 from kenpin.stats.agreement.clusters import cluster
 from kenpin.stats.agreement.comparison import Links, compare
 from kenpin.stats.agreement.fusion import fuse
@@ -49,6 +50,12 @@ class Consensus:
     def agreed(self) -> bool:
         """Whether everyone found the same objects, with matching outlines and the same labels."""
         return not self.conflicts and not self.left_out
+
+    @property
+    def fused(self) -> Detections:
+        """The objects, for the consensus of one image."""
+        found = self.annotations
+        return Detections(found.boxes, np.array(found.label_names, dtype=object)[found.label], found.scores)
 
     @property
     def unresolved(self) -> list[Conflict]:
