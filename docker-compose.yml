@@ -56,7 +56,7 @@ x-http: &http
 
 x-worker: &worker
   <<: *kenpin
-  environment:
+  environment: &worker-environment
     <<: *environment
     KENPIN_HEARTBEAT_FILE: /tmp/heartbeat
   healthcheck:
@@ -97,6 +97,9 @@ services:
 
   inference:
     <<: *worker
+    environment:
+      <<: *worker-environment
+      GLIBC_TUNABLES: glibc.malloc.hugetlb=1 # Convolutions run a few percent faster on huge pages.
     command: [kenpin, worker, inference]
 
   metrics:

@@ -1,6 +1,7 @@
 """`kenpin serve`"""
 
 import fcntl
+import os
 import pkgutil
 import signal
 import socket
@@ -23,7 +24,7 @@ from kenpin.store.signals import Queue
 from kenpin.tasks.embedded import local_workers
 from kenpin.tasks.local_bus import LocalBus
 from kenpin.tasks.on_demand import worker_on_demand
-from kenpin.vision.memory import ask_for_huge_pages
+from kenpin.vision.memory import HUGE_PAGES
 
 app = typer.Typer(add_completion=False)
 
@@ -59,7 +60,7 @@ def serve(
             set_up(backend, url)
             standing = [entry for entry in HANDLERS.items() if entry[0] != Queue.TRAINING]
             handlers = [entry for entry in standing for _ in range(process_count(entry[0], backend))]
-            ask_for_huge_pages()
+            os.environ.update(HUGE_PAGES | os.environ)
             running.enter_context(local_workers(backend, bus, handlers))
             running.enter_context(worker_on_demand(backend, bus, Queue.TRAINING, HANDLERS[Queue.TRAINING]))
         _serve_http(backend, listener, [only] if only else list(HTTP_SERVICES), url)

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 from kenpin.errors import KenpinError
 from kenpin.vision.build import Build
 from kenpin.vision.cores import affordable_workers, usable_cores
+from kenpin.vision.memory import HUGE_PAGES
 
 if TYPE_CHECKING:
     from kenpin.shapes.detections import Detections
@@ -156,7 +157,7 @@ class _Worker:
                 [sys.executable, "-P", "-m", "kenpin.vision.pool_worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
+                env=HUGE_PAGES | os.environ | {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
                 process_group=0,  # Ctrl-C is for the parent alone
             )
         self._build = None

@@ -34,16 +34,17 @@ class OpenVino:
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         # Graphs with known shapes leave their boxes to be decoded in float. In bf16, coordinates lose whole pixels.
         self.precision = "int8" if is_quantised(model) else "bf16" if shapes and "BF16" in capabilities else "fp32"
+        content = model.SerializeToString()
+        is_light = 0 < len(content) * len(shapes) <= MAX_BYTES_FOR_ALL_SHAPES
         self._settings = {
-            "INFERENCE_NUM_THREADS": threads,
+            # Threads can change the order of sums. A light model is quick on one, and compiles once for all callers.
+            "INFERENCE_NUM_THREADS": 1 if is_light else threads,
             "NUM_STREAMS": 1,
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",
         }
-        content = model.SerializeToString()
-        small = len(shapes) == 1 or len(content) * len(shapes) <= MAX_BYTES_FOR_ALL_SHAPES
         # On CPUs with AMX, OpenVINO crashes on INT8 graphs that are compiled for any shape.
-        fixed = small or (self.precision == "int8" and cpu_has("AVX512FP16"))
+        fixed = is_light or len(shapes) == 1 or (self.precision == "int8" and cpu_has("AVX512FP16"))
         self._shapes: Sequence[InputShape | None] = shapes if shapes and fixed else [None]
         self._identity = (
             hashlib.sha256(content).hexdigest(),
