@@ -34,3 +34,10 @@ def test_a_mistake_does_not_become_a_label(typed, message):
 def test_an_onnx_file_is_used_where_it_lies(tmp_path):
     (tmp_path / "mine.onnx").touch()
     assert model_path(str(tmp_path / "mine.onnx")) == tmp_path / "mine.onnx"
+
+
+def test_a_command_takes_the_model_of_the_environment_unless_it_is_given_one(tmp_path, monkeypatch):
+    for name in ("set.onnx", "given.onnx"):
+        (tmp_path / name).touch()
+    monkeypatch.setenv("KENPIN_MODEL", str(tmp_path / "set.onnx"))
+    assert [model_path(given).name for given in (None, str(tmp_path / "given.onnx"))] == ["set.onnx", "given.onnx"]

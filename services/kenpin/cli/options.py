@@ -16,7 +16,7 @@ Model = Annotated[
         "--model",
         metavar="MODEL",
         help=f"A model file, or one of {', '.join(CATALOGUE)}.",
-        show_default="the model that the first run chose",
+        show_default="KENPIN_MODEL, or the model that the first run chose",
     ),
 ]
 Labels = Annotated[
@@ -31,7 +31,7 @@ Labels = Annotated[
 
 def model_path(model: str | None) -> Path:
     """The ONNX file for a --model value, downloaded or exported first if need be."""
-    path = resolve(model)
+    path = resolve(model or os.environ.get("KENPIN_MODEL") or None)
     if path.suffix.lower() != ".pt":
         return path
     from kenpin.training.export import export_onnx
