@@ -103,6 +103,14 @@ def test_a_paired_interval_covers_the_true_difference(count, loss, pattern):
     assert coverage(differences((better, trials), (worse, trials), run, RUNS), 0.8 * loss) >= 0.94
 
 
+def test_a_few_crowded_photos_do_not_hide_a_steady_loss():
+    rng = np.random.default_rng(0)
+    trials, run = rng.geometric(1 / 7, RUNS * 60), np.arange(RUNS).repeat(60)
+    worse = rng.binomial(trials, 0.9)
+    seen = [each.interval[0] > 0 for each in differences((trials, trials), (worse, trials), run, RUNS)]
+    assert np.mean(seen) > 0.8
+
+
 def test_pairing_sees_a_difference_that_separate_intervals_hide():
     rng = np.random.default_rng(0)
     trials = np.full(300, 5)

@@ -43,6 +43,12 @@ def test_an_equally_good_model_is_rarely_refused_however_many_labels_there_are()
     assert sum(verdict(finds(*equal, seed=n), finds(*equal, seed=n + 100)).refuses for n in range(60)) <= 6
 
 
+def test_a_large_loss_that_the_test_set_cannot_prove_is_not_let_through():
+    live = np.ones((40, 1), bool)
+    assert verdict(np.arange(40)[:, None] >= 3, live).kind == "undecided"
+    assert verdict(np.arange(40)[:, None] >= 1, live).kind == "no_difference"
+
+
 def test_a_tiny_test_set_lets_no_worse_looking_model_through():
     live = np.ones((3, 1), bool)
     assert verdict(np.array([[True], [False], [False]]), live).kind == "undecided"

@@ -60,8 +60,8 @@ def differences(
 ) -> list[Estimate]:
     """The first proportion minus the second, for each group. Each is (successes, trials) on the same rows.
 
-    Each limit supposes one more image on which one side is all wrong and the other all right, and corrects
-    for skew, so two models that never disagreed on a small set are not declared equal.
+    Each limit supposes one more image, of mean size, on which one side is all wrong and the other all right,
+    and corrects for skew, so two models that never disagreed on a small set are not declared equal.
     """
     from scipy.special import stdtrit
 
@@ -138,10 +138,11 @@ class _Sums:
         return np.where(self.y > 0, lower, 0), np.where(self.y < self.n, upper, 1)
 
     def influence(self, y: Floats, n: Floats, group: Ints, *, extra_right: bool) -> tuple[Floats, Floats, Floats]:
-        """The ratio with one more image, and how far each row and that image pull it."""
-        total = self.n + self.typical
-        ratio = (self.y + extra_right * self.typical) / total
-        return ratio, (y - ratio[group] * n) / total[group], self.typical * (extra_right - ratio) / total
+        """The ratio with one more image of mean size, and how far each row and that image pull it."""
+        size = self.n / np.bincount(group, n > 0, len(self.n))
+        total = self.n + size
+        ratio = (self.y + extra_right * size) / total
+        return ratio, (y - ratio[group] * n) / total[group], size * (extra_right - ratio) / total
 
 
 def _estimates(values: Floats, lower: Floats, upper: Floats, reason: str) -> list[Estimate]:

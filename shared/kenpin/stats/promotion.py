@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # The rules that speak of one model's labels and scores. They change with the model, and come back with it.
 MODEL_RULES = ("confidence", "review_below", "per_label", "labels", "extra_labels")
+# A test set that cannot prove a loss of F1 this large is too small to show that the candidate is no worse.
+TOLERATED_LOSS = 0.02
 
 
 class Regression(BaseModel):
@@ -56,7 +58,7 @@ def fit_policy(written: Policy, old: Sequence[str], new: Sequence[str], *, same_
 
 
 def judge(evaluation: "Evaluation", candidate_labels: Collection[str]) -> Verdict:
-    """A regression is an interval wholly below zero. Too few photos show none, so there a worse F1 is `undecided`."""
+    """A regression is an interval wholly below zero. A loss that the photos are too few to prove is `undecided`."""
     comparison, live = evaluation.comparison, evaluation.baseline
     assert comparison
     assert live
@@ -74,5 +76,5 @@ def judge(evaluation: "Evaluation", candidate_labels: Collection[str]) -> Verdic
     if f1.interval and f1.interval[0] > 0:
         return Verdict(kind="better", regressions=[], lost=[])
     too_few = live.scores.overall.too_few or evaluation.result.scores.overall.too_few
-    unproven = too_few and (f1.value is None or f1.value < 0)
+    unproven = too_few if f1.value is None else f1.value < (0 if too_few else -TOLERATED_LOSS)
     return Verdict(kind="undecided" if unproven else "no_difference", regressions=[], lost=[])
