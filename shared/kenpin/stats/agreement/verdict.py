@@ -66,14 +66,22 @@ def verdict(
 
 def with_habits(rows: list[AnnotatorRow]) -> list[AnnotatorRow]:
     """Names what sets each annotator apart from the median one, since one person's habit shows in everyone's row."""
-    missed, extra = (median([getattr(row, name).value or 0 for row in rows] or [0]) for name in ("missed", "extra"))
     sizes = [row.size_ratio for row in rows if row.size_ratio] or [1]
     size = geometric_mean([median_low(sizes), median_high(sizes)])
 
+    def stands_out(own: Estimate, shares: list[Estimate]) -> bool:
+        """By a notable amount, and by more than chance: this names a person."""
+        values = [each.value or 0 for each in shares]
+        return (
+            own.interval is not None
+            and own.interval[0] > median_low(values)
+            and (own.value or 0) > median(values) + NOTABLE
+        )
+
     def habits(row: AnnotatorRow) -> list[Habit]:
         shown: dict[Habit, bool] = {
-            "misses objects": (row.missed.value or 0) > missed + NOTABLE,
-            "draws extra objects": (row.extra.value or 0) > extra + NOTABLE,
+            "misses objects": stands_out(row.missed, [each.missed for each in rows]),
+            "draws extra objects": stands_out(row.extra, [each.extra for each in rows]),
             "draws larger than the others": (row.size_ratio or size) > size * OTHER_SIZE,
             "draws smaller than the others": (row.size_ratio or size) < size / OTHER_SIZE,
         }
