@@ -203,6 +203,11 @@ def test_the_images_that_part_sigma_from_ks_are_named():
     assert overall.ks.value > overall.sigma.value + 0.2
 
 
+def test_equally_careless_annotators_are_not_singled_out_on_a_few_images():
+    studies = (measure_agreement(simulate([Habits(miss=0.2)] * 3, 10, 3, seed=seed)) for seed in range(10))
+    assert sum("misses objects" in row.habits for study in studies for row in study.annotators) <= 2
+
+
 def test_the_breakdowns_point_at_the_annotator_the_labels_and_the_image(sampled):
     annotations = simulate([CAREFUL, CAREFUL, Habits(miss=0.3)])
     apple, pear = (annotations.label_names.index(name) for name in ("apple", "pear"))
