@@ -24,9 +24,9 @@ def photos(folder):
 def measure(contender, works, full):
     """Photos per second on COCO and on large photos, and the milliseconds of one request alone."""
     coco, large = photos("data/coco_val/images"), photos("data/images/large")
-    rounds, coco_count, large_count, alone_count = (ROUNDS, len(coco), 40, 30) if full else (1, 48, 10, 10)
+    rounds, coco_count, large_count, alone_count = (ROUNDS, len(coco), 40, 30) if full else (1, 96, 20, 20)
     with contender.running() as (ports, path):
-        send_photos(ports, path, coco, 64 if full else 24)
+        send_photos(ports, path, coco, 64 if full else 48)
         trials = {
             "coco": lambda: send_photos(ports, path, coco, coco_count).per_second,
             "large": lambda: send_photos(ports, path, large, large_count).per_second,
