@@ -152,13 +152,11 @@ def _references(db: Database, scope: Scope, after: str | None) -> Iterator[Group
 
 
 def _images(db: Database, scope: Scope, after: str) -> Iterator[Group]:
-    listed = (
-        select(jobs, revisions.c.decided_by, predictions.c.capped)
-        .outerjoin(revisions, (revisions.c.job_id == jobs.c.id) & (revisions.c.number == jobs.c.revision))
-        .outerjoin(predictions, predictions.c.job_id == jobs.c.id)
-        .order_by(jobs.c.id)
-        .limit(_GROUPS_AT_ONCE)
-    )
+    # Subqueries, because for a join PostgreSQL would read these tables from their start for every page.
+    newest = (revisions.c.job_id == jobs.c.id) & (revisions.c.number == jobs.c.revision)
+    decided_by = select(revisions.c.decided_by).where(newest).scalar_subquery().label("decided_by")
+    capped = select(predictions.c.capped).where(predictions.c.job_id == jobs.c.id).scalar_subquery().label("capped")
+    listed = select(jobs, decided_by, capped).order_by(jobs.c.id).limit(_GROUPS_AT_ONCE)
     while True:
         with db.read() as connection:
             rows = connection.execute(listed.where(*scope.of_jobs(), jobs.c.id > after)).all()
