@@ -17,11 +17,16 @@ def reference(path):
     return REFERENCE / path
 
 
-def program(name, package):
+def conda_program(name, package):
+    """One that Debian 12 lacks."""
+    return program(name, package, "micromamba install --channel conda-forge")
+
+
+def program(name, package, installer="apt-get install"):
     """The path of a program, also where Debian keeps it off the PATH."""
     found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
     if found is None:
-        pytest.skip(f"needs {name}: apt-get install {package}")
+        pytest.skip(f"needs {name}: {installer} {package}")
     return str(found)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from kenpin.settings import Settings
 from kenpin.store.bucket import Bucket
 from tests.support.daemons import eventually, free_port
-from tests.support.reference import program
+from tests.support.reference import conda_program
 
 _KEYS = {"accessKey": "kenpin", "secretKey": "a-secret-for-tests"}
 
@@ -16,7 +16,7 @@ class S3:
     """`settings` are those of a Kenpin that uses it. The administrator's first write makes the bucket."""
 
     def __init__(self, folder):
-        self._weed, self._folder, self._port = program("weed", "seaweedfs (or take conda-forge's)"), folder, free_port()
+        self._weed, self._folder, self._port = conda_program("weed", "seaweedfs"), folder, free_port()
         self.settings = {
             "s3_bucket": "photos/site-a",
             "s3_endpoint": f"http://127.0.0.1:{self._port}",

@@ -12,7 +12,7 @@ import httpx
 
 from tests.support.command import KENPIN, environment
 from tests.support.daemons import eventually, free_port
-from tests.support.reference import REPOSITORY, program
+from tests.support.reference import REPOSITORY, conda_program, program
 
 SERVICES = ("gateway", "review", "inference", "metrics", "delivery", "proxy")
 
@@ -28,7 +28,7 @@ def checkout(folder, **settings):
 
 def compose_config(folder, *options):
     """The services as Compose reads them. It needs no engine, and is told of none that exists."""
-    command = [program("docker-compose", "docker-compose-v2"), *options, "config", "--format", "json"]
+    command = [conda_program("docker-compose", "docker-compose"), *options, "config", "--format", "json"]
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "DOCKER_HOST": f"unix://{folder}/no-engine"}
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
