@@ -91,7 +91,8 @@ def test_what_a_deadline_settles_never_gets_into_the_test_set(service, reviewers
         reviewer.answer(DRAWN)
     service.api.post(f"{url}/stop").raise_for_status()
     deadlines.sweep(service.db)
-    assert service.api.get("/v1/jobs").json()["items"][0]["result"]["decided_by"] == "model"
+    jobs = service.api.get("/v1/jobs").json()["items"]
+    assert (jobs[0]["status"], jobs[0]["result"]["decided_by"]) == ("in_review", "model")
 
     dataset, labels = frozen(service, url)
     assert labels == {"0.png": DRAWN}

@@ -97,9 +97,7 @@ def start(
             raise ConflictError("The batch still takes files. Close it first.")
         if connection.scalar(select(labellings.c.id).where(labellings.c.batch_id == batch_id)):
             raise ConflictError("This batch has been sent for labelling already.")
-        if isinstance(reviewers, int) and reviewers > (able := len(candidates(connection, project))):
-            raise KenpinError(f"Only {able} may review in this project. Add people, or ask for fewer answers.")
-        if seen := _seen_by_too_many(connection, project, batch_id, reviewers):
+        if seen := _seen_by_too_many(connection, batch_id, _asked(connection, project, reviewers)):
             raise ConflictError(
                 f"For {seen:,} of the photos, fewer than two of the reviewers have not seen the result. "
                 "Those are the doubtful ones, and a set without them would flatter any model. Choose other reviewers."
@@ -161,12 +159,18 @@ def freeze(connection: Connection, labelling_id: str, author_id: str) -> Labelli
     return get(connection, labelling_id)
 
 
-def _seen_by_too_many(connection: Connection, project: str, batch_id: str, reviewers: int | Sequence[str]) -> int:
-    """How many photos of a batch can no longer get two blind answers from these reviewers."""
-    if isinstance(reviewers, int):
-        people = {person.id for person in candidates(connection, project)}
-    else:
-        people = {accounts.get(connection, name).id for name in reviewers}
+def _asked(connection: Connection, project: str, reviewers: int | Sequence[str]) -> set[str]:
+    """The ids of those named or, for a number, of all who may answer."""
+    if not isinstance(reviewers, int):
+        return {accounts.get(connection, name).id for name in reviewers}
+    able = {person.id for person in candidates(connection, project)}
+    if reviewers > len(able):
+        raise KenpinError(f"Only {len(able)} may review in this project. Add people, or ask for fewer answers.")
+    return able
+
+
+def _seen_by_too_many(connection: Connection, batch_id: str, people: set[str]) -> int:
+    """How many photos of a batch can no longer get two blind answers from these people."""
     seen = (
         select(jobs.c.id)
         .select_from(jobs.join(sightings).outerjoin(rounds, rounds.c.job_id == jobs.c.id))

@@ -84,7 +84,7 @@ def start(connection: Connection, project_name: str, asked: NewPromotion, author
         dataset_name=test_set.name,
         candidate=_as_served(candidate, fitted),
         baseline=_as_served(live, written),
-        scope=None,
+        scope=None if written.labels is None else [*(fitted.labels or ()), *written.labels, *fitted.extra_labels],
         dry_run=asked.dry_run,
         live_rules=_model_rules(written),
         rules=_model_rules(fitted),

@@ -1,6 +1,5 @@
 """An evaluation: what `kenpin evaluate` does, on stored data sets and models."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -36,11 +35,7 @@ def run(work: Work) -> dict[str, Any]:
         settings = Settings(
             found.confidence,
             plan.iou,
-            Selection(
-                plan.rename,
-                plan.labels or in_scope(plan.scope, plan.rename, truth.annotations, found.objects),
-                plan.annotator,
-            ),
+            Selection(plan.rename, plan.labels or in_scope(plan, truth.annotations, found.objects), plan.annotator),
             _given(precision=plan.min_precision, recall=plan.min_recall),
             _given(precision=plan.want_precision, recall=plan.want_recall),
             other.confidence if other else None,
@@ -114,10 +109,10 @@ def _on_one_scale(found: Annotations, confidence: float, per_label: dict[str, fl
     return replace(found, scores=scores, notices=(*found.notices, notice))
 
 
-def in_scope(scope: Sequence[str] | None, rename: Mapping[str, str], *sets: Annotations) -> list[str]:
+def in_scope(plan: Plan, *sets: Annotations) -> list[str]:
     """Those of the policy's labels that occur, as a selection names them."""
     known = {label_key(name) for each in sets for name in each.label_names}
-    return list(dict.fromkeys(rename.get(label, label) for label in scope or () if label_key(label) in known))
+    return list(dict.fromkeys(plan.rename.get(label, label) for label in plan.scope or () if label_key(label) in known))
 
 
 def _given(**values: float | None) -> dict[str, float]:

@@ -44,8 +44,7 @@ def run(work: Work) -> dict[str, Any]:
         named = f"{dataset.name} (test set, frozen on {dataset.frozen_at:%Y-%m-%d})"
         photos = dataset.contents.photos_sha256 if dataset.contents else None
         provenance = Provenance(named, new.source, old.source, dataset.labelled_by, photos)
-        scope = None if plan.live_rules["labels"] is None else [*labels, *live_labels, *plan.rules["extra_labels"]]
-        selection = Selection(only=in_scope(scope, {}, truth.annotations, new.objects, old.objects))
+        selection = Selection(only=in_scope(plan, truth.annotations, new.objects, old.objects))
         settings = Settings(new.confidence, selection=selection, baseline_confidence=old.confidence)
         report = build_report(
             truth.annotations, new.objects, provenance, settings, photos=truth.photo, baseline=old.objects

@@ -68,23 +68,22 @@ def with_habits(rows: list[AnnotatorRow]) -> list[AnnotatorRow]:
     """Names what sets each annotator apart from the median one, since one person's habit shows in everyone's row."""
     sizes = [row.size_ratio for row in rows if row.size_ratio] or [1]
     size = geometric_mean([median_low(sizes), median_high(sizes)])
-
-    def stands_out(own: Estimate, shares: list[Estimate]) -> bool:
-        """By a notable amount, and by more than chance: this names a person."""
-        values = [each.value or 0 for each in shares]
-        return (
-            own.interval is not None
-            and own.interval[0] > median_low(values)
-            and (own.value or 0) > median(values) + NOTABLE
-        )
+    misses, adds = _stand_out([row.missed for row in rows]), _stand_out([row.extra for row in rows])
 
     def habits(row: AnnotatorRow) -> list[Habit]:
         shown: dict[Habit, bool] = {
-            "misses objects": stands_out(row.missed, [each.missed for each in rows]),
-            "draws extra objects": stands_out(row.extra, [each.extra for each in rows]),
+            "misses objects": row.missed in misses,
+            "draws extra objects": row.extra in adds,
             "draws larger than the others": (row.size_ratio or size) > size * OTHER_SIZE,
             "draws smaller than the others": (row.size_ratio or size) < size / OTHER_SIZE,
         }
         return [habit for habit, holds in shown.items() if holds]
 
     return [replace(row, habits=habits(row)) for row in rows]
+
+
+def _stand_out(shares: list[Estimate]) -> set[Estimate]:
+    """Those above the median by a notable amount, and by more than chance: this names a person."""
+    values = [each.value or 0 for each in shares] or [0]
+    usual, notable = median_low(values), median(values) + NOTABLE
+    return {each for each in shares if each.interval and each.interval[0] > usual and (each.value or 0) > notable}
